@@ -1,4 +1,5 @@
 // Broadcast arithmetic on floats and plain integers. Integers wrap around.
+#include "kernels/activations.h"
 #include "kernels/elementwise.h"
 #include "portable/integers.h"
 #include "simd/math.h"
@@ -58,7 +59,7 @@ constexpr auto kFloorMod = NNRT_BINARY(lane_by_lane(a, b, kFlooredRemainder));
 constexpr auto kMaximum = NNRT_BINARY(max(a, b));
 constexpr auto kMinimum = NNRT_BINARY(min(a, b));
 constexpr auto kSquaredDifference = NNRT_BINARY((a - b) * (a - b));
-constexpr auto kPrelu = NNRT_BINARY(a < 0 ? a * b : a);
+constexpr auto kPrelu = NNRT_BINARY(prelu(a, b));
 constexpr auto kPower = NNRT_BINARY(power(a, b));
 constexpr auto kAtan2 = NNRT_BINARY(atan2(a, b));
 

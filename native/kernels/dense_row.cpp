@@ -61,6 +61,10 @@ template <class W>
     const W* weights = filter + (first_channel(vector / 2, channels) + vector % 2 * kLanes) * depth;
     I32 parts[kLanes] = {};
     for_each_vector<2 * kLanes>(depth, [&](int64_t k, auto size) NNRT_INLINE_LAMBDA {
+      // The rows are too short for the processor to notice that they are streams.
+      for (int i = 0; i < 2 * kLanes * kLanes; i += 64) {
+        __builtin_prefetch(weights + kLanes * (depth + k) + i);
+      }
       NNRT_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
         const I16 stored = widen(load<Vector<W, 2 * kLanes>>(weights + lane * depth + k, size));
@@ -95,7 +99,7 @@ void dense_row(const Arguments& arguments, Range items, void* scratch) {
     for (int64_t item = items.begin; item < items.end; ++item) {
       // What the item before has written is left alone, since another thread may be at it.
       const int64_t first = first_channel(item, a.channels), shared = item * 2 * kLanes - first;
-      const WordBytes bytes = bound(narrow(scaled(2 * item), scaled(2 * item + 1)));
+      const WordBytes bytes = bound(scaled(2 * item), scaled(2 * item + 1));
       T* output = static_cast<T*>(a.output) + first;
       if (shared == 0) [[likely]] {
         store(output, bytes);

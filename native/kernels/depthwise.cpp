@@ -80,15 +80,16 @@ struct Spans {
   }
 };
 
-// Blocks that every lane takes part in.
+// For layers that have a whole block of channels.
 template <class T, int Taps, class Filter>
 [[gnu::noinline]] void filter_whole_blocks(const Arguments& a, const Spans<T>& spans, T* row) {
-  constexpr int kBlock = DepthwiseBlock<T>::kChannels, kPlaces = Filter::kPlaces;
+  constexpr int kPlaces = Filter::kPlaces;
   const int64_t taps = Taps == kAnyTaps ? spans.taps : Taps;
   const int64_t channels = a.channels, step = a.window.x.stride * channels;
   const Numerics numerics = a.numerics;
-  for (int64_t channel = 0; channel + kBlock <= channels; channel += kBlock) {
-    const Filter filter(block_at<T>(a.weights, channel, taps), numerics);
+  for (int64_t block = 0; block < count_blocks<T>(channels); ++block) {
+    const int64_t channel = first_channel<T>(block, channels);
+    const Filter filter(block_at<T>(a.weights, block, taps), numerics);
     T* output = row + channel;
     for (int64_t span = 0; span < spans.count; ++span) {
       const Held<const T*, Taps> sources(spans.sources + span * taps);
@@ -107,40 +108,36 @@ template <class T, int Taps, class Filter>
   }
 }
 
-inline bool can_slide(const Window& window) {
-  return window.y.taps == 3 && window.x.taps == 3 && window.x.stride == 1;
-}
-
-// The same, by sliding. With dilation, the row is several rows whose pixels take turns.
-template <class T, class Filter>
+// The same for a square filter with a stride of 1. With dilation, the row is several rows whose
+// pixels take turns.
+template <class T, int Side, class Filter>
 [[gnu::noinline]] void slide_whole_blocks(const Arguments& a, const T* padding, int64_t row,
                                           T* output) {
-  constexpr int kBlock = DepthwiseBlock<T>::kChannels;
   const WindowAxis y = a.window.y, x = a.window.x;
   const int64_t channels = a.channels, step = x.dilation * channels;
   const Numerics numerics = a.numerics;
   const T* image = static_cast<const T*>(a.input) + row / y.output * y.input * x.input * channels;
-  const auto line = [&](int tap) {
+  const T* lines[Side];
+  repeat<Side>(Side, [&](int tap) NNRT_INLINE_LAMBDA {
     const int64_t source = source_of(y, row % y.output, tap);
-    return is_inside(y, source) ? image + source * x.input * channels : padding;
-  };
-  const T *const lines[3] = {line(0), line(1), line(2)}, *const off[3] = {padding, padding,
-                                                                          padding};
+    lines[tap] = is_inside(y, source) ? image + source * x.input * channels : padding;
+  });
   const uint64_t line_size = x.input * channels;
   const T* const end = output + x.output * channels;
-  for (int64_t channel = 0; channel + kBlock <= channels; channel += kBlock) {
-    const Filter filter(block_at<T>(a.weights, channel, 9), numerics);
+  for (int64_t block = 0; block < count_blocks<T>(channels); ++block) {
+    const int64_t channel = first_channel<T>(block, channels);
+    const Filter filter(block_at<T>(a.weights, block, Side * Side), numerics);
     for (int64_t first = 0; first < min(x.dilation, x.output); ++first) {
-      typename Filter::Unfinished sums{};
+      typename Filter::template Unfinished<Side> rest{};
       int64_t offset = source_of(x, first, 0) * channels + channel - step;
       const auto next = [&]() NNRT_INLINE_LAMBDA {
         const bool inside = static_cast<uint64_t>(offset += step) < line_size;
         if (inside) [[likely]]
-          return filter.slide(sums, lines, offset);
-        return filter.slide(sums, off, 0);
+          return filter.slide(rest, lines, offset);
+        return filter.slide_off(rest, padding);
       };
-      next();
-      next();
+      // The first columns finish no output, and unrolled they skip the sums that nothing needs.
+      repeat<Side - 1>(Side - 1, [&](int) NNRT_INLINE_LAMBDA { next(); });
       for (T* to = output + first * channels + channel; to < end; to += step)
         filter.put(to, next());
     }
@@ -155,25 +152,23 @@ template <class T, class Filter>
                          output, 0, count, count);
 }
 
-// The channels that are left. A partial load is slow, so it is kept for the input's very end.
+// Fewer channels than a block. A partial load is slow, so it is kept for the input's very end.
 template <class T, int Taps, class Filter, class EndFilter>
-[[gnu::noinline]] void filter_last_block(const Arguments& a, const Spans<T>& spans, T* row) {
+[[gnu::noinline]] void filter_short_block(const Arguments& a, const Spans<T>& spans, T* row) {
   constexpr int kBlock = DepthwiseBlock<T>::kChannels;
   const int64_t taps = Taps == kAnyTaps ? spans.taps : Taps;
-  const int64_t channels = a.channels, rest = channels % kBlock, first = channels - rest;
-  const int64_t together = a.window.x.stride == 1 ? max<int64_t>(kBlock / channels, 1) : 1;
-  const int64_t step = together * a.window.x.stride * channels;
+  const int64_t size = (a.window.x.stride == 1 ? kBlock / a.channels : 1) * a.channels;
+  const int64_t step = size * a.window.x.stride;
   const Numerics numerics = a.numerics;
-  DepthwiseBlock<T>* block = block_at<T>(a.weights, first, taps);
+  DepthwiseBlock<T>* block = block_at<T>(a.weights, 0, taps);
   const Filter filter(block, numerics);
   for (int64_t span = 0; span < spans.count; ++span) {
     const Held<const T*, Taps> sources(spans.sources + span * taps);
     const int64_t last_whole_load = spans.readable(a, span) - kBlock;
-    T* output = row + spans.starts[span] * channels + first;
-    const T* const end = row + spans.starts[span + 1] * channels;
-    for (Stride from = {first, 0}; output < end;
-         from.offset += step, output += together * channels) {
-      const int count = static_cast<int>(min(together * rest, end - output));
+    T* output = row + spans.starts[span] * a.channels;
+    const T* const end = row + spans.starts[span + 1] * a.channels;
+    for (Stride from = {0, 0}; output < end; from.offset += step, output += size) {
+      const int count = static_cast<int>(min(size, end - output));
       if (from.offset > last_whole_load) [[unlikely]] {
         filter_at_end<T, EndFilter>(a, block, spans.sources + span * taps, from, output, count);
       } else {
@@ -185,17 +180,19 @@ template <class T, int Taps, class Filter, class EndFilter>
 
 template <class T, int Taps, class Filter, class EndFilter>
 void filter_rows(const Arguments& a, Spans<T>& spans, Range rows) {
-  const bool slides = Taps == 9 && can_slide(a.window);
-  const bool has_rest = a.channels % DepthwiseBlock<T>::kChannels;
+  constexpr int kSide = Taps == 9 ? 3 : 5;
+  const WindowAxis &y = a.window.y, &x = a.window.x;
+  const bool is_short = a.channels < DepthwiseBlock<T>::kChannels;
+  const bool slides = !is_short && y.taps == kSide && x.taps == kSide && x.stride == 1;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
-    T* output = static_cast<T*>(a.output) + row * a.window.x.output * a.channels;
-    if (has_rest || !slides) spans.aim(a, row);
-    if (!slides) {
+    T* output = static_cast<T*>(a.output) + row * x.output * a.channels;
+    if (slides) {
+      slide_whole_blocks<T, kSide, Filter>(a, spans.padding, row, output);
+    } else if (spans.aim(a, row); is_short) {
+      filter_short_block<T, Taps, Filter, EndFilter>(a, spans, output);
+    } else {
       filter_whole_blocks<T, Taps, Filter>(a, spans, output);
-    } else if constexpr (Taps == 9) {
-      slide_whole_blocks<T, Filter>(a, spans.padding, row, output);
     }
-    if (has_rest) filter_last_block<T, Taps, Filter, EndFilter>(a, spans, output);
   }
 }
 

@@ -5,11 +5,13 @@
 
 namespace nnrt::NNRT_ISA {
 
-// Where a tap's weights lie. Nine are in the pairs that a sliding 3x3 filter multiplies together:
-// the top and the middle of each column, and then neighbours along the bottom.
+// Where a tap's weights lie. Those of 3x3 and 5x5 are in the pairs that a sliding filter multiplies
+// together: two lines at a time for each column, and then neighbours along the bottom line.
 constexpr int64_t slot_of(int64_t tap, int64_t taps) {
-  constexpr int kSlots[9] = {0, 2, 4, 1, 3, 5, 7, 6, 8};
-  return taps == 9 ? kSlots[tap] : tap;
+  if (taps != 9 && taps != 25) return tap;
+  const int64_t side = taps == 9 ? 3 : 5, line = tap / side, column = tap % side;
+  if (line < side - 1) return 2 * (line / 2 * side + column) + line % 2;
+  return column < side - 1 ? line * side + (column ^ 1) : tap;
 }
 
 // A float block is one vector of channels, with one vector for each tap.
@@ -40,10 +42,21 @@ constexpr int64_t block_bytes(int64_t taps) {
 }
 
 template <class T>
-DepthwiseBlock<T>* block_at(const void* packed, int64_t channel, int64_t taps) {
-  const int64_t offset = channel / DepthwiseBlock<T>::kChannels * block_bytes<T>(taps);
+DepthwiseBlock<T>* block_at(const void* packed, int64_t number, int64_t taps) {
   return reinterpret_cast<DepthwiseBlock<T>*>(static_cast<char*>(const_cast<void*>(packed)) +
-                                              offset);
+                                              number * block_bytes<T>(taps));
+}
+
+template <class T>
+constexpr int64_t count_blocks(int64_t channels) {
+  return divide_up(channels, DepthwiseBlock<T>::kChannels);
+}
+
+// The last block overlaps the one before it, so that only a lone block can be short.
+template <class T>
+constexpr int64_t first_channel(int64_t block, int64_t channels) {
+  constexpr int64_t kChannels = DepthwiseBlock<T>::kChannels;
+  return max<int64_t>(min(block * kChannels, channels - kChannels), 0);
 }
 
 template <class T>

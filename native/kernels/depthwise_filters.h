@@ -37,6 +37,15 @@ NNRT_INLINE void repeat(int64_t count, Body body) {
   }
 }
 
+// Moves each item up by one place, and returns the one that was last.
+template <class Item, int Size>
+NNRT_INLINE Item move_on(Item (&items)[Size]) {
+  const Item last = items[Size - 1];
+  NNRT_UNROLL
+  for (int i = Size - 1; i > 0; --i) items[i] = items[i - 1];
+  return last;
+}
+
 struct Stride {
   int64_t offset, step;
 };
@@ -44,8 +53,9 @@ struct Stride {
 // A filter computes one block at each of up to kPlaces places. At each it reads `loaded` elements
 // from every source, and writes `stored`.
 //
-// One of 3x3 can also slide along a row. It then reads each column once, adds it to the three
-// outputs that it belongs to, and returns the one that is finished.
+// A square one can also slide along a row. It then reads each column once, adds it to all the
+// outputs that it belongs to, and returns the one that is finished. `Unfinished` has the others, by
+// the number of columns that they have had.
 template <class T, int Taps>
 struct FloatFilter {
   // With the taps unrolled, the processor overlaps one place with the next by itself.
@@ -81,20 +91,29 @@ struct FloatFilter {
     });
   }
 
+  template <int Side>
   struct Unfinished {
-    F32 older, newer;
+    F32 sums[Side];
   };
 
-  NNRT_INLINE F32 slide(Unfinished& sums, const T* const (&lines)[3], int64_t offset) const {
-    F32 finished = sums.older;
-    sums = {sums.newer, bias};
-    repeat<3>(3, [&](int line) NNRT_INLINE_LAMBDA {
+  template <int Side>
+  NNRT_INLINE F32 slide(Unfinished<Side>& rest, const T* const (&lines)[Side],
+                        int64_t offset) const {
+    rest.sums[0] = bias;
+    repeat<Side>(Side, [&](int line) NNRT_INLINE_LAMBDA {
       const F32 pixel = load_wide(lines[line] + offset);
-      sums.newer = multiply_add(pixel, weights[slot_of(3 * line, 9)], sums.newer);
-      sums.older = multiply_add(pixel, weights[slot_of(3 * line + 1, 9)], sums.older);
-      finished = multiply_add(pixel, weights[slot_of(3 * line + 2, 9)], finished);
+      repeat<Side>(Side, [&](int column) NNRT_INLINE_LAMBDA {
+        const F32 weight = weights[slot_of(line * Side + column, Side * Side)];
+        rest.sums[column] = multiply_add(pixel, weight, rest.sums[column]);
+      });
     });
-    return finished;
+    return move_on(rest.sums);
+  }
+  // A column of padding adds nothing.
+  template <int Side>
+  NNRT_INLINE F32 slide_off(Unfinished<Side>& rest, const T*) const {
+    rest.sums[0] = bias;
+    return move_on(rest.sums);
   }
   NNRT_INLINE void put(T* output, F32 finished) const { store_narrow(output, bound(finished)); }
 };
@@ -134,29 +153,49 @@ struct ByteFilter {
   struct Sums {
     I32 low, high;
   };
+  template <int Side>
   struct Unfinished {
-    Sums older, newer;
+    Sums sums[Side];
     I16 last_bottom;
   };
 
-  NNRT_INLINE Sums slide(Unfinished& sums, const T* const (&lines)[3], int64_t offset) const {
+  template <int Side>
+  NNRT_INLINE Sums slide(Unfinished<Side>& rest, const T* const (&lines)[Side],
+                         int64_t offset) const {
+    return add_column(rest, [&](int line) NNRT_INLINE_LAMBDA { return lines[line] + offset; });
+  }
+  template <int Side>
+  NNRT_INLINE Sums slide_off(Unfinished<Side>& rest, const T* padding) const {
+    return add_column(rest, [&](int) NNRT_INLINE_LAMBDA { return padding; });
+  }
+
+  template <int Side>
+  NNRT_INLINE Sums add_column(Unfinished<Side>& rest, auto source_of_line) const {
     const auto read = [&](int line) NNRT_INLINE_LAMBDA {
-      return widen(load<Vector<T, 2 * kLanes>>(lines[line] + offset));
+      return widen(load<Vector<T, 2 * kLanes>>(source_of_line(line)));
     };
-    const auto plus = [&](Sums before, int pair, I16 a, I16 b) NNRT_INLINE_LAMBDA {
-      return Sums{dot(before.low, interleave_low(a, b), weights[2 * pair]),
-                  dot(before.high, interleave_high(a, b), weights[2 * pair + 1])};
+    const auto add = [&](int column, int pair, I16 a, I16 b) NNRT_INLINE_LAMBDA {
+      Sums& sums = rest.sums[column];
+      sums.low = dot(sums.low, interleave_low(a, b), weights[2 * pair]);
+      sums.high = dot(sums.high, interleave_high(a, b), weights[2 * pair + 1]);
     };
-    const I16 top = read(0), middle = read(1), bottom = read(2), last = sums.last_bottom;
-    const Sums finished = plus(plus(sums.older, 2, top, middle), 4, bottom, last);
-    sums = {plus(plus(sums.newer, 1, top, middle), 3, bottom, last),
-            plus({bias_low, bias_high}, 0, top, middle), bottom};
-    return finished;
+    rest.sums[0] = {bias_low, bias_high};
+    repeat<Side / 2>(Side / 2, [&](int i) NNRT_INLINE_LAMBDA {
+      const I16 upper = read(2 * i), lower = read(2 * i + 1);
+      repeat<Side>(Side, [&](int column)
+                             NNRT_INLINE_LAMBDA { add(column, i * Side + column, upper, lower); });
+    });
+    const I16 bottom = read(Side - 1);
+    repeat<Side / 2 + 1>(Side / 2 + 1, [&](int i) NNRT_INLINE_LAMBDA {
+      add(min(2 * i + 1, Side - 1), Side / 2 * Side + i, bottom, rest.last_bottom);
+    });
+    rest.last_bottom = bottom;
+    return move_on(rest.sums);
   }
 
   template <class Count = Whole>
   NNRT_INLINE void put(T* output, Sums sums, Count count = {}) const {
-    store(output, bound(narrow_interleaved(scale_low(sums.low), scale_high(sums.high))), count);
+    store(output, bound.interleaved(scale_low(sums.low), scale_high(sums.high)), count);
   }
 };
 

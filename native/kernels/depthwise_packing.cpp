@@ -15,7 +15,7 @@ NNRT_STRUCT(Arguments,
 
 template <class T>
 Work measure(const Arguments& a) {
-  const int64_t blocks = divide_up(a.channels, DepthwiseBlock<T>::kChannels);
+  const int64_t blocks = count_blocks<T>(a.channels);
   return {.items = blocks,
           .cycles_per_item = DepthwiseBlock<T>::kChannels * a.taps,
           .result_bytes = blocks * block_bytes<T>(a.taps)};
@@ -60,12 +60,10 @@ void pack_block(const Arguments& a, int64_t first, DepthwiseBlock<T>* block) {
 
 template <class T>
 void pack(const Arguments& a, Range blocks) {
-  constexpr int64_t kChannels = DepthwiseBlock<T>::kChannels;
-  for (int64_t first = blocks.begin * kChannels; first < blocks.end * kChannels;
-       first += kChannels) {
-    DepthwiseBlock<T>* block = block_at<T>(a.result, first, a.taps);
+  for (int64_t number = blocks.begin; number < blocks.end; ++number) {
+    DepthwiseBlock<T>* block = block_at<T>(a.result, number, a.taps);
     __builtin_memset(block, 0, block_bytes<T>(a.taps));
-    pack_block<T>(a, first, block);
+    pack_block<T>(a, first_channel<T>(number, a.channels), block);
   }
 }
 

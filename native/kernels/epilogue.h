@@ -118,8 +118,13 @@ struct ByteBounds {
         high(splat<I16>(static_cast<int16_t>(numerics.high - numerics.output_zero_point))),
         zero_point(splat<WordBytes>(static_cast<uint8_t>(numerics.output_zero_point))) {}
 
-  NNRT_INLINE WordBytes operator()(I16 scaled) const {
-    return low_bytes(clamp(scaled, low, high)) + zero_point;
+  // The bytes of `a`, and then those of `b`.
+  NNRT_INLINE WordBytes operator()(I32 a, I32 b) const {
+    return low_bytes_apart(clamp(narrow_interleaved(a, b), low, high)) + zero_point;
+  }
+  // For the sums of interleave_low and interleave_high.
+  NNRT_INLINE WordBytes interleaved(I32 a, I32 b) const {
+    return low_bytes(clamp(narrow_interleaved(a, b), low, high)) + zero_point;
   }
 };
 

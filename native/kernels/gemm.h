@@ -49,16 +49,16 @@ template <class T>
 using Element = typename Factors<T>::Element;
 template <class T>
 using Weight = typename Factors<T>::Weight;
-template <class T>
-constexpr int kGroup = 4 / sizeof(Element<T>);
+template <class T, class E = Element<T>>
+constexpr int kGroup = 4 / sizeof(E);
 
 // A byte dot product wants signed weights, and elements of its own signedness. Those are moved by
 // kElementOffset, and weights fall short by weight_deficit; the sums are corrected for both.
 template <class T>
 constexpr bool kByteDot = sizeof(Element<T>) == 1;
-template <class T>
+template <class T, class E = Element<T>>
 constexpr int32_t kElementOffset =
-    kByteDot<T> ? 128 * (std::is_signed_v<T> - std::is_signed_v<Element<T>>) : 0;
+    sizeof(E) == 1 ? 128 * (std::is_signed_v<T> - std::is_signed_v<E>) : 0;
 template <class T>
 int32_t weight_deficit(const Numerics& numerics) {
   return kByteDot<T> ? (numerics.filter_is_signed ? 0 : 128) - numerics.filter_zero_point : 0;
@@ -76,18 +76,36 @@ struct Column<T> {
 };
 
 // Output channels are cut into vectors, and those into panels of nearly equal width, at most a
-// tile's. A panel's weights lie in the order of use: by group, then vector, then lane. The depth
-// may consist of several runs, each of which is filled up to whole groups with zeros.
+// tile's.
+struct Panels {
+  int64_t vectors, panels;
+
+  explicit Panels(int64_t channels)
+      : vectors(divide_up(channels, kLanes)),
+        panels(min(divide_up(vectors, kTileVectors), max<int64_t>(vectors / 2, 1))) {}
+
+  int64_t first_vector(int64_t panel) const { return panel * vectors / panels; }
+  int64_t width(int64_t panel) const { return first_vector(panel + 1) - first_vector(panel); }
+};
+
+// The right factor of a product with one panel.
 template <class T>
-struct PackedWeights {
-  int64_t groups, vectors, panels, bytes = 0;
+struct Panel {
+  const Column<T>* columns;
+  const Vector<Weight<T>>* weights;
+  int64_t groups;
+};
+
+// A panel's weights lie in the order of use: by group, then vector, then lane. The depth may
+// consist of several runs, each of which is filled up to whole groups with zeros.
+template <class T>
+struct PackedWeights : Panels {
+  int64_t groups, bytes = 0;
   Column<T>* columns;
   Vector<Weight<T>>* weights;
 
   PackedWeights(int64_t channels, int64_t depth, int64_t runs = 1)
-      : groups(runs * divide_up(depth / runs, kGroup<T>)),
-        vectors(divide_up(channels, kLanes)),
-        panels(min(divide_up(vectors, kTileVectors), max<int64_t>(vectors / 2, 1))) {
+      : Panels(channels), groups(runs * divide_up(depth / runs, kGroup<T>)) {
     locate(nullptr, 0);
   }
 
@@ -99,7 +117,10 @@ struct PackedWeights {
     bytes = carver.used();
   }
 
-  int64_t first_vector(int64_t panel) const { return panel * vectors / panels; }
+  Panel<T> panel(int64_t number) const {
+    const int64_t first = first_vector(number);
+    return {columns + first, weights + first * groups, groups};
+  }
 };
 
 // The left factor: rows of whole groups. patches.h has another kind, whose rows lie in pieces.
@@ -112,79 +133,97 @@ struct Rows {
 
   NNRT_INLINE const Element<T>* operator[](int64_t row) const { return elements + row * stride; }
 
-  // Calls body(offset) for each group of a row, in order.
-  NNRT_INLINE void for_each_group(int64_t groups, auto body) const {
-    int64_t offset = 0;
-    do {
-      body(offset);
-    } while ((offset += kGroup<T>) != groups * kGroup<T>);
-  }
+  // Calls body(begin, end) with the offsets of each run of a row's elements, in order.
+  NNRT_INLINE void for_each_run(int64_t groups, auto body) const { body(0, groups * kGroup<T>); }
 };
+
+// The four bytes at `group`, in every lane.
+template <class E>
+NNRT_INLINE Vector<E> repeat_group(const E* group) {
+  if constexpr (sizeof(E) == 4) {
+    return splat<Vector<E>>(*group);
+  } else {
+    return Vector<E>(splat<I32>(load<int32_t>(group)));
+  }
+}
 
 template <class T>
 NNRT_INLINE Wide<T> multiply_group(Wide<T> sums, const Element<T>* group,
                                    Vector<Weight<T>> weights) {
-  if constexpr (Floating<T>) {
-    return multiply_add(splat<F32>(*group), weights, sums);
-  } else if constexpr (Byte<T>) {
-    return dot(sums, Vector<Element<T>>(splat<I32>(load<int32_t>(group))), weights);
-  } else {
+  if constexpr (std::is_same_v<T, int32_t>) {
     return sums + *group * weights;
+  } else {
+    return dot(sums, repeat_group(group), weights);
   }
 }
 
-// Calls sink(row, sums) with the finished sums of each of TileRows rows from `first_row`.
-template <class T, int TileRows, int Vectors, class Left, class Sink>
-NNRT_INLINE void multiply_tile(const Left& rows, int64_t first_row, const Column<T>* columns,
-                               const Vector<Weight<T>>* weights, int64_t groups, const Sink& sink) {
-  // Float tiles have slots to spare, in which each fetches a part of the next panel from far away.
-  const int parts = rows.count >= 8 * TileRows ? 8 : rows.count >= 4 * TileRows ? 4 : 2;
-  const int64_t step = Vectors * sizeof(F32) >> __builtin_ctz(parts);
-  const char* ahead = reinterpret_cast<const char*>(weights + groups * Vectors) +
-                      (first_row / TileRows & (parts - 1)) * groups * step;
-  Wide<T> sums[TileRows][Vectors];
-  const Element<T>* starts[TileRows];
+// Calls body(row, vector, sum) for each sum of a tile.
+template <class Sum, int Height, int Vectors>
+NNRT_INLINE void for_each_sum(Sum (&sums)[Height][Vectors], auto body) {
   NNRT_UNROLL
-  for (int row = 0; row < TileRows; ++row) {
-    starts[row] = rows[first_row + row];
+  for (int row = 0; row < Height; ++row) {
     NNRT_UNROLL
-    for (int vector = 0; vector < Vectors; ++vector) {
-      sums[row][vector] = columns[vector].bias;
-      if constexpr (kByteDot<T>) sums[row][vector] += rows.corrections[first_row + row];
-    }
+    for (int vector = 0; vector < Vectors; ++vector) body(row, vector, sums[row][vector]);
   }
-  rows.for_each_group(groups, [&](int64_t offset) NNRT_INLINE_LAMBDA {
-    NNRT_UNROLL
-    for (int row = 0; row < TileRows; ++row) {
-      NNRT_UNROLL
-      for (int vector = 0; vector < Vectors; ++vector) {
-        sums[row][vector] =
-            multiply_group<T>(sums[row][vector], starts[row] + offset, weights[vector]);
-      }
-    }
-    weights += Vectors;
-    if constexpr (Floating<T> && TileRows * Vectors >= 12) __builtin_prefetch(ahead += step, 0, 2);
-  });
-  NNRT_UNROLL
-  for (int row = 0; row < TileRows; ++row) sink(first_row + row, sums[row]);
 }
 
-// A last tile may overlap the one before, so the sink can see a row twice.
-template <class T, int Vectors, class Left, class Sink>
-[[gnu::noinline]] void multiply_panel(const Left rows, const Column<T>* columns,
-                                      const Vector<Weight<T>>* weights, int64_t groups,
-                                      const Sink sink) {
+// Calls body.operator()<Height>(first row) for tiles that cover `count` rows. A last tile may
+// overlap the one before, so a row can come twice.
+template <int Tallest>
+NNRT_INLINE void for_each_tile(int64_t count, auto body) {
   int64_t row = 0;
-  const auto multiply_while_more_than = [&]<int Height>(int rest) NNRT_INLINE_LAMBDA {
-    for (; rows.count - row > rest && rows.count >= Height; row += Height) {
-      row = min(row, rows.count - Height);
-      multiply_tile<T, Height, Vectors>(rows, row, columns, weights, groups, sink);
+  const auto while_more_than = [&]<int Height>(int rest) NNRT_INLINE_LAMBDA {
+    for (; count - row > rest && count >= Height; row += Height) {
+      row = min(row, count - Height);
+      body.template operator()<Height>(row);
     }
   };
-  constexpr int kHeight = tile_rows(Vectors);
-  multiply_while_more_than.template operator()<kHeight>(kHeight / 2);
-  multiply_while_more_than.template operator()<kHeight / 2>(1);
-  multiply_while_more_than.template operator()<1>(0);
+  while_more_than.template operator()<Tallest>(Tallest / 2);
+  if constexpr (Tallest >= 4) while_more_than.template operator()<Tallest / 2>(1);
+  while_more_than.template operator()<1>(0);
+}
+
+// Calls sink(first row, sums) with the finished sums of each tile.
+template <int Vectors, class T, class Left, class Sink>
+[[gnu::noinline]] void multiply_panel(const Left rows, const Panel<T> panel, const Sink sink) {
+  constexpr int kTallest = tile_rows(Vectors);
+  // Float tiles have slots to spare, in which each fetches a part of the next panel from far away.
+  const auto* ahead = reinterpret_cast<const char*>(panel.weights + panel.groups * Vectors);
+  const int parts = rows.count >= 8 * kTallest ? 8 : rows.count >= 4 * kTallest ? 4 : 2;
+  const int64_t step = 2 * Vectors * sizeof(F32) >> __builtin_ctz(parts);
+
+  for_each_tile<kTallest>(rows.count, [&]<int Height>(int64_t first) NNRT_INLINE_LAMBDA {
+    Wide<T> sums[Height][Vectors];
+    const Element<T>* starts[Height];
+    for_each_sum(sums, [&](int row, int vector, Wide<T>& sum) NNRT_INLINE_LAMBDA {
+      starts[row] = rows[first + row];
+      sum = panel.columns[vector].bias;
+      if constexpr (kByteDot<T>) sum += rows.corrections[first + row];
+    });
+    const Vector<Weight<T>>* weights = panel.weights;
+    rows.for_each_run(panel.groups, [&](int64_t offset, int64_t end) NNRT_INLINE_LAMBDA {
+      const auto multiply_next = [&]() NNRT_INLINE_LAMBDA {
+        for_each_sum(sums, [&](int row, int vector, Wide<T>& sum) NNRT_INLINE_LAMBDA {
+          sum = multiply_group<T>(sum, starts[row] + offset, weights[vector]);
+        });
+        offset += kGroup<T>;
+        weights += Vectors;
+      };
+      const auto multiply_two = [&]() NNRT_INLINE_LAMBDA {
+        multiply_next();
+        multiply_next();
+        if constexpr (Floating<T> && Height * Vectors >= 12)
+          __builtin_prefetch(ahead += step, 0, 2);
+      };
+      // On a core that runs another thread as well, a loop's own instructions cost a tenth.
+      for (const int64_t last = end - 4 * kGroup<T>; Height == kTallest && offset <= last;) {
+        multiply_two();
+        multiply_two();
+      }
+      while (offset != end) multiply_next();
+    });
+    sink(first, sums);
+  });
 }
 
 // Calls sink(row, vector, sums) for each row and each vector of channels in `panels`.
@@ -192,16 +231,13 @@ template <class T, class Left, class Sink>
 NNRT_INLINE void multiply_panels(const Left& rows, const PackedWeights<T>& packed, Range panels,
                                  Sink sink) {
   for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-    const int64_t first = packed.first_vector(panel);
-    with_constant<kWidestTile>(packed.first_vector(panel + 1) - first, [&]<int Vectors>() {
-      multiply_panel<T, Vectors>(
-          rows, packed.columns + first, packed.weights + first * packed.groups, packed.groups,
-          [=](int64_t row, const Wide<T>(&sums)[Vectors]) NNRT_INLINE_LAMBDA {
-            NNRT_UNROLL
-            for (int vector = 0; vector < Vectors; ++vector) {
-              sink(row, first + vector, sums[vector]);
-            }
-          });
+    const int64_t left = packed.first_vector(panel);
+    const auto take = [=](int64_t top, auto& sums) NNRT_INLINE_LAMBDA {
+      for_each_sum(sums, [&](int row, int vector, Wide<T> sum)
+                             NNRT_INLINE_LAMBDA { sink(top + row, left + vector, sum); });
+    };
+    with_constant<kWidestTile>(packed.width(panel), [&]<int Vectors>() {
+      multiply_panel<Vectors>(rows, packed.panel(panel), take);
     });
   }
 }

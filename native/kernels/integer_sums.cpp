@@ -38,7 +38,7 @@ void multiply(const Arguments& a, Range items, void* scratch) {
   patches.open(static_cast<const T*>(a.input), a.rows);
   for (int64_t tile = items.begin / packed.panels; tile * packed.panels < items.end; ++tile) {
     const int64_t first = tile * kTileRows, start = tile * packed.panels;
-    const PatchRows<T> rows = patches.rows(first, min<int64_t>(a.rows - first, kTileRows));
+    const auto rows = patches.rows(first, min<int64_t>(a.rows - first, kTileRows));
     const Range panels = {max<int64_t>(items.begin - start, 0),
                           min(items.end - start, packed.panels)};
     multiply_panels(rows, packed, panels, [&a, first](int64_t row, int64_t vector, I32 sums) {

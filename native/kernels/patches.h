@@ -11,45 +11,42 @@
 
 namespace nnrt::NNRT_ISA {
 
-template <class T>
+template <class E>
 struct PatchRows {
-  const Element<T>* elements;
+  const E* elements;
   const int64_t* starts;  // Of each patch.
   int64_t count;
   const int64_t *runs, *runs_end;  // Where each run starts within a patch.
   int64_t run_size;
   const int32_t* corrections;
 
-  NNRT_INLINE const Element<T>* operator[](int64_t row) const { return elements + starts[row]; }
+  NNRT_INLINE const E* operator[](int64_t row) const { return elements + starts[row]; }
 
-  NNRT_INLINE void for_each_group(int64_t, auto body) const {
+  NNRT_INLINE void for_each_run(int64_t, auto body) const {
     const int64_t* run = runs;
     do {
-      int64_t offset = *run;
-      const int64_t end = offset + run_size;
-      do {
-        body(offset);
-      } while ((offset += kGroup<T>) != end);
+      body(*run, *run + run_size);
     } while (++run != runs_end);
   }
 };
 
 // How many elements move at a time.
-template <class T>
-constexpr int kElements = kLanes * kGroup<T>;
+template <class T, class E = Element<T>>
+constexpr int kElements = kLanes * kGroup<T, E>;
 
-template <class T, class Count>
-NNRT_INLINE Vector<Element<T>> load_elements(const T* from, Count count) {
+template <class T, class E = Element<T>, class Count>
+NNRT_INLINE Vector<E> load_elements(const T* from, Count count) {
   if constexpr (!Byte<T>) {
     return load_wide(from, count);
-  } else if constexpr (kByteDot<T>) {
-    return load<Vector<Element<T>>>(from, count) + static_cast<Element<T>>(kElementOffset<T>);
+  } else if constexpr (sizeof(E) == 1) {
+    return load<Vector<E>>(from, count) + static_cast<E>(kElementOffset<T, E>);
   } else {
-    return widen(load<Vector<T, kElements<T>>>(from, count));
+    return widen(load<Vector<T, kElements<T, E>>>(from, count));
   }
 }
 
-template <class T>
+// Presents stored elements of T as elements of E. A Flat patch lies in one piece, without gaps.
+template <class T, class E = Element<T>, bool Flat = false>
 class Patches {
  public:
   // `runs` is the number of the window's lines, or of its taps if those are not neighbours.
@@ -60,20 +57,20 @@ class Patches {
         pixel_stride_(pixel_stride),
         runs_(runs),
         run_length_(window.y.taps * window.x.taps * channels / runs),
-        run_size_(round_up(run_length_, kGroup<T>)),
+        run_size_(Flat ? run_length_ : round_up(run_length_, kGroup<T, E>)),
         height_(extent(window.y)),
         width_(extent(window.x)),
         most_pixels_(most_pixels),
         deficit_(weight_deficit<T>(numerics)),
-        padding_(splat<Vector<Element<T>>>(numerics.input_zero_point + kElementOffset<T>)),
+        padding_(splat<Vector<E>>(numerics.input_zero_point + kElementOffset<T, E>)),
         source_(choose_source()),
         most_lines_(source_ == kStaged ? lines_to_stage() : 0),
         starts_(carver.take<int64_t>(most_pixels)),
         run_starts_(carver.take<int64_t>(runs)),
         corrections_(carver.take<int32_t>(most_pixels)),
-        copies_(carver.take<Element<T>>(kElements<T> + (source_ == kGathered
-                                                            ? most_pixels * runs * run_size_
-                                                            : most_lines_ * width_ * channels))) {}
+        copies_(carver.take<E>(kElements<T, E> + (source_ == kGathered
+                                                      ? most_pixels * runs * run_size_
+                                                      : most_lines_ * width_ * channels))) {}
 
   // Comes before `rows`. No line is read that the pixels before `end` do not need.
   void open(const T* input, int64_t end) {
@@ -92,16 +89,16 @@ class Patches {
     for (int64_t row = 0; row < most_pixels_; ++row) starts_[row] = row * step;
   }
 
-  PatchRows<T> rows(int64_t first, int64_t count) {
-    const Element<T>* elements = copies_;
+  PatchRows<E> rows(int64_t first, int64_t count) {
+    const E* elements = copies_;
     if (source_ == kStaged) {
       stage(first, count);
     } else if (source_ == kGathered) {
       gather(first, count);
     } else {
-      elements = reinterpret_cast<const Element<T>*>(locate(first, count));
+      elements = reinterpret_cast<const E*>(locate(first, count));
     }
-    const PatchRows<T> rows = {elements,  starts_,     count, run_starts_, run_starts_ + runs_,
+    const PatchRows<E> rows = {elements,  starts_,     count, run_starts_, run_starts_ + runs_,
                                run_size_, corrections_};
     if constexpr (kByteDot<T>) {
       for (int64_t row = 0; row < count; ++row) {
@@ -120,8 +117,9 @@ class Patches {
     const bool stays_inside = y.padding <= 0 && height_ - y.padding <= y.input && x.padding <= 0 &&
                               width_ - x.padding <= x.input;
     const bool runs_are_whole =
-        run_length_ == run_size_ && (pixel_stride_ == channels_ || run_length_ == channels_);
-    if (std::is_same_v<T, Element<T>> && stays_inside && runs_are_whole) return kInPlace;
+        run_length_ % kGroup<T, E> == 0 && (pixel_stride_ == channels_ || run_length_ == channels_);
+    if (Flat && runs_ > 1) return kGathered;
+    if (std::is_same_v<T, E> && stays_inside && runs_are_whole) return kInPlace;
     const double gathered = 1.0 * y.output * y.taps * x.output * x.taps;
     return 1.0 * height_ * width_ < gathered ? kStaged : kGathered;
   }
@@ -131,7 +129,7 @@ class Patches {
     const WindowAxis& y = window_.y;
     const int64_t steps = divide_up(most_pixels_ - 1, window_.x.output);
     const int64_t needed = steps * max(y.stride, reach(y)) + reach(y);
-    const int64_t affordable = kStagedBytes / (width_ * channels_ * int64_t{sizeof(Element<T>)});
+    const int64_t affordable = kStagedBytes / (width_ * channels_ * int64_t{sizeof(E)});
     return min(max(needed + 2 * reach(y), affordable), window_.batches * height_);
   }
 
@@ -189,7 +187,7 @@ class Patches {
     }
     const WindowAxis &y = window_.y, &x = window_.x;
     const int64_t each = runs_ / y.taps, width = x.taps / each;
-    Element<T>* to = copies_;
+    E* to = copies_;
     for (Pixel pixel(window_, first); count > 0; --count, pixel.advance(window_)) {
       for (int64_t line = 0; line < y.taps; ++line) {
         for (int64_t run = 0; run < each; ++run, to += run_size_) {
@@ -201,8 +199,7 @@ class Patches {
   }
 
   // `width` pixels from column `left`, with padding where they are off the image.
-  NNRT_INLINE void copy_line(Element<T>* to, int64_t batch, int64_t y, int64_t left,
-                             int64_t width) const {
+  NNRT_INLINE void copy_line(E* to, int64_t batch, int64_t y, int64_t left, int64_t width) const {
     const int64_t end =
         is_inside(window_.y, y) ? clamp<int64_t>(window_.x.input - left, 0, width) : 0;
     const int64_t begin = clamp<int64_t>(-left, 0, end);
@@ -216,22 +213,22 @@ class Patches {
 
   // Whole vectors are far cheaper than exact lengths. What they write in excess is overwritten by
   // the next piece, or meets the zero weights that complete a run.
-  NNRT_INLINE void copy(Element<T>* to, const T* from, int64_t size) const {
-    const int64_t readable = min(round_up(size, kElements<T>), input_end_ - from);
-    for_each_vector<kElements<T>>(readable, [=](int64_t i, auto count) NNRT_INLINE_LAMBDA {
-      store(to + i, load_elements(from + i, count));
+  NNRT_INLINE void copy(E* to, const T* from, int64_t size) const {
+    const int64_t readable = min(round_up(size, kElements<T, E>), input_end_ - from);
+    for_each_vector<kElements<T, E>>(readable, [=](int64_t i, auto count) NNRT_INLINE_LAMBDA {
+      store(to + i, load_elements<T, E>(from + i, count));
     });
   }
 
-  NNRT_INLINE void pad(Element<T>* to, int64_t size) const {
-    for (int64_t i = 0; i < size; i += kElements<T>) store(to + i, padding_);
+  NNRT_INLINE void pad(E* to, int64_t size) const {
+    for (int64_t i = 0; i < size; i += kElements<T, E>) store(to + i, padding_);
   }
 
-  NNRT_INLINE int32_t total(const Element<T>* patch) const {
+  NNRT_INLINE int32_t total(const E* patch) const {
     I32 sums{};
     for (int64_t run = 0; run < runs_; ++run) {
-      for_each_vector<kElements<T>>(run_length_, [&](int64_t i, auto count) NNRT_INLINE_LAMBDA {
-        const auto elements = load<Vector<Element<T>>>(patch + run_starts_[run] + i, count);
+      for_each_vector<kElements<T, E>>(run_length_, [&](int64_t i, auto count) NNRT_INLINE_LAMBDA {
+        const auto elements = load<Vector<E>>(patch + run_starts_[run] + i, count);
         sums = dot(sums, elements, splat<Vector<Weight<T>>>(1));
       });
     }
@@ -244,12 +241,12 @@ class Patches {
   const int64_t height_, width_;  // Of an image with as much padding as patches reach.
   const int64_t most_pixels_;
   const int32_t deficit_;
-  const Vector<Element<T>> padding_;
+  const Vector<E> padding_;
   const Source source_;
   const int64_t most_lines_;
   int64_t *const starts_, *const run_starts_;
   int32_t* const corrections_;
-  Element<T>* const copies_;
+  E* const copies_;
 
   const T *input_, *input_end_;
   Range staged_;

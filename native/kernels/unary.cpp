@@ -1,4 +1,5 @@
 // Functions of one float or plain integer. An item of work is one element.
+#include "kernels/activations.h"
 #include "kernels/elementwise.h"
 #include "simd/math.h"
 
@@ -44,8 +45,6 @@ NNRT_INLINE V sign(V x) {
   return x > 0 ? V{} + 1 : x < 0 ? V{} - 1 : x;
 }
 
-NNRT_INLINE F32 hard_swish(F32 x) { return x * (clamp(x + 3, F32{}, splat<F32>(6)) * (1.f / 6)); }
-
 // (1 + tanh(u)) / 2 is logistic(2 u), which does not cancel.
 NNRT_INLINE F32 gelu_by_tanh(F32 x) {
   constexpr float kSlope = 2 * 0.79788456f;
@@ -68,7 +67,7 @@ NNRT_UNARY(sin, Floats, 2, sin(x));
 NNRT_UNARY(cos, Floats, 2, cos(x));
 NNRT_UNARY(erf, Floats, 3, erf(x));
 NNRT_UNARY(clip, Floats, 1, clamp(x, first, second));
-NNRT_UNARY(leaky_relu, Floats, 1, x < 0 ? x * first : x);
+NNRT_UNARY(leaky_relu, Floats, 1, prelu(x, first));
 NNRT_UNARY(elu, Floats, 2, x < 0 ? exp_minus_one(x) * first : x);
 NNRT_UNARY(hard_swish, Floats, 1, hard_swish(x));
 NNRT_UNARY(logistic, Floats, 2, logistic(x));

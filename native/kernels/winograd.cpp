@@ -31,12 +31,9 @@ struct Transformed : PackedWeights<T> {
     this->bytes = carver.used();
   }
 
-  int64_t width(int64_t panel) const {
-    return this->first_vector(panel + 1) - this->first_vector(panel);
-  }
   Vector<Weight<T>>* weights_of(int64_t panel, int point) const {
     return this->weights +
-           (kPoints * this->first_vector(panel) + point * width(panel)) * this->groups;
+           (kPoints * this->first_vector(panel) + point * this->width(panel)) * this->groups;
   }
 };
 
@@ -219,16 +216,14 @@ class Convolution {
   template <int Vectors>
   void multiply(int64_t panel, int64_t count) const {
     for (int point = 0; point < kPoints; ++point) {
-      const auto sink = [to = sums_ + point](int64_t row, const Wide<T>(&sums)[Vectors])
-                            NNRT_INLINE_LAMBDA {
-                              NNRT_UNROLL
-                              for (int vector = 0; vector < Vectors; ++vector) {
-                                to[(row * Vectors + vector) * kPoints] = sums[vector];
-                              }
-                            };
-      multiply_panel<T, Vectors>(Rows<T>{planes_ + point * plane_, stride_, count, nullptr},
-                                 packed_.zeros, packed_.weights_of(panel, point), packed_.groups,
-                                 sink);
+      const auto sink = [to = sums_ + point](int64_t first, auto& sums) NNRT_INLINE_LAMBDA {
+        for_each_sum(sums, [&](int row, int vector, Wide<T> sum) NNRT_INLINE_LAMBDA {
+          to[((first + row) * Vectors + vector) * kPoints] = sum;
+        });
+      };
+      const Panel<T> weights = {packed_.zeros, packed_.weights_of(panel, point), packed_.groups};
+      multiply_panel<Vectors>(Rows<T>{planes_ + point * plane_, stride_, count, nullptr}, weights,
+                              sink);
     }
   }
 
@@ -241,14 +236,14 @@ class Convolution {
       };
       if constexpr (Byte<T>) {
         with_rounding<false>(a_.numerics, [&]<class Rule>() {
-          put_all([scale = Rule(column.scales), bound = ByteBounds(a_.numerics),
-                   bias = column.bias](const I32(&sums)[2], T* left, T* right,
-                                       auto lanes) NNRT_INLINE_LAMBDA {
-            Vector<uint8_t, kLanes> bytes[2];
-            store(bytes, bound(narrow(scale((sums[0] >> 2) + bias), scale((sums[1] >> 2) + bias))));
-            store(right, bytes[1], lanes);
-            store(left, bytes[0], lanes);
-          });
+          put_all(
+              [scale = Rule(column.scales), bound = ByteBounds(a_.numerics), bias = column.bias](
+                  const I32(&sums)[2], T* left, T* right, auto lanes) NNRT_INLINE_LAMBDA {
+                Vector<uint8_t, kLanes> bytes[2];
+                store(bytes, bound(scale((sums[0] >> 2) + bias), scale((sums[1] >> 2) + bias)));
+                store(right, bytes[1], lanes);
+                store(left, bytes[0], lanes);
+              });
         });
       } else {
         put_all([bound = FloatBounds(a_.numerics.low, a_.numerics.high), bias = column.bias](

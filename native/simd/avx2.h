@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #define NNRT_VECTOR_BYTES 32
+#define NNRT_HAS_BYTE_PAIRS
 #define NNRT_HAS_BYTE_SHUFFLE
 #include "simd/vector.h"
 
@@ -52,22 +53,42 @@ NNRT_INLINE Vector<uint8_t, kLanes> low_bytes(I32 values) {
       _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1));
   return Vector<uint8_t, kLanes>(_mm_cvtsi128_si64(joined));
 }
-NNRT_INLINE WordBytes low_bytes(I16 values) {
-  const __m256i gathered =
-      _mm256_shuffle_epi8(__m256i(values), _mm256_set1_epi64x(0x0e0c0a0806040200));
-  return WordBytes(
-      _mm_unpacklo_epi64(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1)));
+NNRT_INLINE __m256i low_bytes_of_halves(I16 values) {
+  return _mm256_shuffle_epi8(__m256i(values), _mm256_set1_epi64x(0x0e0c0a0806040200));
 }
+NNRT_INLINE WordBytes low_bytes(I16 values) {
+  const __m256i both = low_bytes_of_halves(values);
+  return WordBytes(
+      _mm_unpacklo_epi64(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
+}
+NNRT_INLINE WordBytes low_bytes_apart(I16 values) {
+  const __m256i both = low_bytes_of_halves(values);
+  return WordBytes(
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
+}
+
+// As in simd.h. Where one side is a constant, GCC would compare and blend.
+NNRT_INLINE F32 min(F32 a, F32 b) { return _mm256_min_ps(b, a); }
+NNRT_INLINE F32 max(F32 a, F32 b) { return _mm256_max_ps(b, a); }
 
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
 NNRT_INLINE F32 square_root(F32 values) { return _mm256_sqrt_ps(values); }
 
-// There is no byte dot product here: vpmaddubsw saturates.
+// In assembly, because around the intrinsic GCC 12 copies and spills the sums of a large tile.
+NNRT_INLINE F32 dot(F32 sums, F32 a, F32 b) {
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
 NNRT_INLINE I32 dot(I32 sums, I16 a, I16 b) {
   sums += I32(_mm256_madd_epi16(__m256i(a), __m256i(b)));
   // Pins the sum here. GCC would put off the additions of a tile and spill the products.
   asm("" : "+x"(sums));
   return sums;
+}
+
+// In each 16-bit lane, the sum of the two products of the bytes in that lane, saturated.
+NNRT_INLINE I16 multiply_pairs(Vector<uint8_t> a, Vector<int8_t> b) {
+  return I16(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
 }
 
 // For each index, the entry of `table` that its low four bits name, or 0 if it is negative.

@@ -59,10 +59,18 @@ NNRT_INLINE WordBytes low_bytes(I16 values) {
   return WordBytes(_mm512_cvtepi16_epi8(__m512i(values)));
 }
 
+// As in simd.h. Where one side is a constant, GCC would compare and blend.
+NNRT_INLINE F32 min(F32 a, F32 b) { return _mm512_min_ps(b, a); }
+NNRT_INLINE F32 max(F32 a, F32 b) { return _mm512_max_ps(b, a); }
+
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 NNRT_INLINE F32 square_root(F32 values) { return _mm512_sqrt_ps(values); }
 
 // In assembly, because around the intrinsics GCC 12 copies and spills the sums of a large tile.
+NNRT_INLINE F32 dot(F32 sums, F32 a, F32 b) {
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
 NNRT_INLINE I32 dot(I32 sums, I16 a, I16 b) {
   asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
   return sums;
@@ -89,10 +97,12 @@ NNRT_INLINE I16 interleave_high(I16 a, I16 b) {
 NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) {
   return I16(_mm512_packs_epi32(__m512i(low), __m512i(high)));
 }
-NNRT_INLINE I16 narrow(I32 a, I32 b) {
+NNRT_INLINE I16 apart(I16 values) {
   const I64 order = {0, 2, 4, 6, 1, 3, 5, 7};
-  return I16(_mm512_permutexvar_epi64(__m512i(order), __m512i(narrow_interleaved(a, b))));
+  return I16(_mm512_permutexvar_epi64(__m512i(order), __m512i(values)));
 }
+NNRT_INLINE I16 narrow(I32 a, I32 b) { return apart(narrow_interleaved(a, b)); }
+NNRT_INLINE WordBytes low_bytes_apart(I16 values) { return low_bytes(apart(values)); }
 
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {
   return I64(_mm512_mul_epi32(__m512i(a), __m512i(b)));

@@ -61,6 +61,9 @@ NNRT_INLINE F32 square_root(F32 values) {
   return values;
 }
 
+// Adds to each lane of `sums` the product of that lane, for a sum that stays in its register.
+NNRT_INLINE F32 dot(F32 sums, F32 a, F32 b) { return multiply_add(a, b, sums); }
+
 // Adds to each lane of `sums` the two products of the 16-bit pairs in that lane.
 NNRT_INLINE I32 dot(I32 sums, I16 a, I16 b) {
 #ifdef __SSE2__
@@ -85,6 +88,8 @@ NNRT_INLINE I16 narrow(I32 a, I32 b) {
   return __builtin_shufflevector(saturate(a), saturate(b), 0, 2, 4, 6, 8, 10, 12, 14);
 }
 NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) { return narrow(low, high); }
+// The low bytes of narrow_interleaved(a, b), with all those of `a` first.
+NNRT_INLINE WordBytes low_bytes_apart(I16 values) { return low_bytes(values); }
 
 // The full products of the even lanes.
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {

@@ -46,6 +46,7 @@ NNRT_INLINE Vector<uint8_t, kLanes> low_bytes(I32 values) {
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
 NNRT_INLINE F32 square_root(F32 values) { return vsqrtq_f32(values); }
 
+NNRT_INLINE F32 dot(F32 sums, F32 a, F32 b) { return multiply_add(a, b, sums); }
 NNRT_INLINE I32 dot(I32 sums, I16 a, I16 b) {
   return sums + vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
 }
@@ -58,6 +59,7 @@ NNRT_INLINE I16 interleave_low(I16 a, I16 b) { return vzip1q_s16(a, b); }
 NNRT_INLINE I16 interleave_high(I16 a, I16 b) { return vzip2q_s16(a, b); }
 NNRT_INLINE I16 narrow(I32 a, I32 b) { return vqmovn_high_s32(vqmovn_s32(a), b); }
 NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) { return narrow(low, high); }
+NNRT_INLINE WordBytes low_bytes_apart(I16 values) { return low_bytes(values); }
 
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {
   return vmull_s32(vmovn_s64(I64(a)), vmovn_s64(I64(b)));

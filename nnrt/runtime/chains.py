@@ -88,7 +88,10 @@ def _stages(
             images, y, x = launch.rows.window
             if y.output * x.output < _LEAST_PIXELS:
                 return
-            if last is not None and (last.images, last.rows) != (images, y.input):
+            is_image = source is launch.pointers[0]
+            if last is not None and not (
+                is_image and (last.images, last.rows) == (images, y.input)
+            ):
                 return
             reach = (y.taps - 1) * y.dilation + 1
             last = _Stage(

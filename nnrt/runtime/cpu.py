@@ -19,6 +19,7 @@ from ..types import Array
 from .buffers import Buffer, Memory
 from .chains import chained
 from .device import Launch, Plan, Program
+from .folding import folded
 from .placement import placed
 from .planner import ALIGNMENT
 from .recorder import Recorder
@@ -74,6 +75,8 @@ class Cpu:
         self, launches: list[Launch], outside: set[Buffer], constants: Constants
     ) -> list[Launch]:
         settings = constants.settings
+        if settings.allows("fold_steps"):
+            launches = folded(launches, outside, constants)
         if settings.allows("placement"):
             launches = placed(launches, outside, constants)
         if settings.allows("chains"):

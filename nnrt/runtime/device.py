@@ -23,7 +23,8 @@ class Rows(NamedTuple):
     """Says that a kernel can make any rows of its one output by themselves."""
 
     # (images, y, x), where each axis has an input, output, taps, stride, dilation and padding.
-    # None if each element comes from the inputs' elements at the same place.
+    # It slides over the first pointer. None if each element comes from the inputs' elements at
+    # the same place.
     window: Any
     # The kernel of the same arguments whose items go through the output in order, if another.
     kernel: str | None
@@ -41,6 +42,9 @@ class Launch:
     # Records it again, with its result going to a view of the same shape whose last stride is 1.
     aim: Callable[[Recorder, View], None] | None = None
     is_placement: bool = False  # A copy of `Recorder.place`.
+    step: object = None  # What it does, in words that `absorb` of the launch before may know.
+    # Records it again together with a step that reads its result, or else records nothing.
+    absorb: Callable[[Recorder, Any], None] | None = None
     products: int = 0  # How many multiplications its operations are defined by.
 
 
@@ -58,7 +62,8 @@ class Program:
         """Raises the error for a kernel's fault."""
         culprit = self.launches[launch]
         message = culprit.refusal.replace("{position}", str(position))
-        raise ModelError(f"{culprit.nodes[0]}: " + message.replace("{value}", f"{value:.10g}"))
+        where = "".join(f"{node}: " for node in culprit.nodes[:1])
+        raise ModelError(where + message.replace("{value}", f"{value:.10g}"))
 
 
 class Plan(Protocol):

@@ -59,6 +59,16 @@ class Recorder:
         shape and any strides but the last. A `place` of its result then needs no copy."""
         self._amend(aim=record)
 
+    def allow_folding(self, step: object) -> None:
+        """Offers the last launch's work, described by `step`, to the writer of a tensor that only
+        this launch reads."""
+        self._amend(step=step)
+
+    def allow_absorbing(self, record: Callable[[Recorder, Any], None]) -> None:
+        """Says that `record(plan, step)` repeats the last launch and does an offered step too. It
+        declines by recording nothing."""
+        self._amend(absorb=record)
+
     def count_products(self, count: int) -> None:
         """Tells the profile how many multiplications the last launch stands for."""
         self._amend(products=count)
@@ -66,7 +76,8 @@ class Recorder:
     def derive(self, kernel: str, /, **arguments: Any) -> View:
         """The `result` of a kernel that lays it out for itself, such as packed weights.
 
-        If all that the kernel reads is constant, it runs once for the model; if not, in each run.
+        If all that the kernel reads is constant, it runs once for the model, and its Fault is a
+        ModelError now; if not, it runs in each run.
         """
         start, buffer = len(self.launches), Buffer(0)
         result = View.over(buffer, (), _BYTE)

@@ -50,7 +50,8 @@ def make_settings(
 
 def rewrite_names() -> list[str]:
     """What `compile` can do to a graph and to its launches, in order."""
-    return ["fold_constants", *registry.rewrites(), "optional_kernels", "placement", "chains"]
+    of_launches = ["optional_kernels", "fold_steps", "placement", "chains"]
+    return ["fold_constants", *registry.rewrites(), *of_launches]
 
 
 def _chosen(rewrites: bool | Iterable[str]) -> frozenset[str]:

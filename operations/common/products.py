@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nnrt.plugin import Recorder, Tensor, View
+from nnrt.plugin import ModelError, Recorder, Tensor, View
 
 from .special_cases import launch_special_case
+from .tail import Step, Tail
 from .weighted import Epilogue
 from .window import Window, WindowAxis
 
@@ -55,6 +56,25 @@ def pack_weights(
     )
 
 
+def pack_in_pairs(plan: Recorder, source: View, filter: View, epilogue: Epilogue) -> View | None:
+    """The weights for `paired_convolution`, if that is the faster kernel."""
+    products, channels, depth = filter.shape
+    bias = epilogue.bias.view if isinstance(epilogue.bias, Tensor) else epilogue.bias
+    is_constant = all(view is None or view.buffer.memory for view in (filter, bias))
+    # It gathers each patch of several pixels, which only enough channels make up for.
+    is_wide = depth == source.shape[2] or (channels >= 32 and source.shape[2] >= 8)
+    suits = products == 1 and is_constant and filter.is_contiguous and is_wide
+    if not (suits and plan.offers(f"paired_convolution_{source.dtype}")):
+        return None
+    try:
+        sizes = {"channels": channels, "depth": depth}
+        return plan.derive(
+            f"pack_paired_{source.dtype}", filter=filter, **sizes, **epilogue._asdict()
+        )
+    except ModelError:  # The weights are too large.
+        return None
+
+
 def launch_products(
     plan: Recorder, source: View, filter: View, output: View, window: Window, epilogue: Epilogue
 ) -> None:
@@ -64,29 +84,43 @@ def launch_products(
     `filter` is [products, channels, taps * depth], and is contiguous, or is so with its last two
     axes exchanged.
     """
-    products, channels, _ = filter.shape
+    products, channels, depth = filter.shape
     # The pieces of a patch whose elements are neighbours in the image.
     runs = window.y.taps * (1 if window.x.dilation == 1 else window.x.taps)
-    plan.launch(
-        f"convolution_{source.dtype}",
-        input=source,
-        weights=pack_weights(plan, filter, source.dtype, epilogue, runs),
-        output=output,
-        window=window,
-        input_channels=source.shape[2],
-        output_channels=channels,
-        input_stride=source.strides[1],
-        output_stride=output.strides[1],
-        runs=runs,
-        products=products,
-        input_step=source.strides[0],
-        output_step=output.strides[0],
-        numerics=epilogue.numerics,
-    )
-    plan.count_products(output.size * filter.shape[2])
-    plan.allow_aiming(lambda plan, to: launch_products(plan, source, filter, to, window, epilogue))
-    if products == 1 and source.dtype != np.int32:
-        plan.allow_bands(window, f"convolution_by_pixels_{source.dtype}")
+    paired = pack_in_pairs(plan, source, filter, epilogue)
+    weights = paired or pack_weights(plan, filter, source.dtype, epilogue, runs)
+    family = "paired_convolution" if paired else "convolution"
+
+    def launch(plan: Recorder, output: View, tail: Tail) -> None:
+        plan.launch(
+            f"{family}_{source.dtype}",
+            input=source,
+            weights=weights,
+            output=output,
+            window=window,
+            input_channels=source.shape[2],
+            output_channels=channels,
+            input_stride=source.strides[1],
+            output_stride=output.strides[1],
+            runs=runs,
+            products=products,
+            input_step=source.strides[0],
+            output_step=output.strides[0],
+            **tail.arguments(),
+        )
+        plan.count_products(output.size * depth)
+        plan.allow_aiming(lambda plan, to: launch(plan, to, tail))
+        if products == 1 and source.dtype != np.int32:
+            plan.allow_bands(window, f"{family}_by_pixels_{source.dtype}")
+
+        def absorb(plan: Recorder, step: object) -> None:
+            if isinstance(step, Step) and (longer := tail.then(plan, output, step)):
+                launch(plan, step.output.reshape(output.shape), longer)
+
+        if products == 1 and source.dtype == np.float32:
+            plan.allow_absorbing(absorb)
+
+    launch(plan, output, Tail(epilogue.numerics))
 
 
 def launch_convolution(

@@ -12,9 +12,10 @@ from nnrt.plugin import KERNELS, Array, Call, Operation, Recorder, Shape, Tensor
 from ..common.broadcast import operands
 from ..common.edges import as_float32, from_float32
 from ..common.rounding import quantize_single, saturate
+from ..common.tail import Step
 from . import binary_rounding as rounding
 from .binary_rounding import Factors, Rule
-from .tables import launch_pair_table, share_quantization, steps_of
+from .tables import launch_pair_table, launch_table, share_quantization, steps_of
 
 
 class Function(NamedTuple):
@@ -85,6 +86,8 @@ class Combination:
         keeps_bytes = self.function.picks and share_quantization(self.a, self.b, self.output)
         if keeps_bytes or not self._is_all_quantized:
             self._launch(plan, a, b, output)
+        elif self.b.size == 1 and self.b.operand.is_constant:
+            launch_table(plan, lambda a: self._quantized(a, self.b.value.ravel()), a, output)
         elif (rule := self.function.rule) and rule.has_kernel and (by := self._multipliers):
             self._launch(plan, a, b, output, **self._fixed_point_arguments(by))
         else:
@@ -136,11 +139,13 @@ class Combination:
         }
 
     def _launch(self, plan: Recorder, a: View, b: View, output: View, **arguments: Any) -> None:
+        a, b = self._as_read(a, b)
         plan.launch(
             f"{self.function.kernel}_{output.dtype}",
-            operands=operands(*self._as_read(a, b), output),
+            operands=operands(a, b, output),
             **{"low": self.bounds[0], "high": self.bounds[1], **arguments},
         )
+        plan.allow_folding(Step(self.function.kernel, (a, b), output, bounds=self.bounds))
         if {a.size, b.size} <= {1, output.size}:
             plan.allow_bands()
 

@@ -15,9 +15,8 @@ from nnrt.plugin import (
     register,
 )
 
-from ..common.broadcast import operands
 from ..common.edges import launch_load, launch_store
-from ..common.rounding import ROUNDING, centered, quantize_single, saturate, scale_fixed
+from ..common.rounding import ROUNDING, quantize_single, saturate, scale_fixed
 from .tables import launch_table, steps_of
 
 quantize = register(
@@ -37,11 +36,16 @@ def quantize_floats(op: Call) -> Array:
     return np.asarray(op.output.from_real(op.input.value))
 
 
+def requantized(op: Call, stored: Array) -> Array:
+    steps = steps_of(stored, op.input)
+    if op.rounding == "onnx":
+        return quantize_single(steps * op.input.scale, op.output)
+    return saturate(scale_fixed(steps, op.input.scale / op.output.scale), op.output)
+
+
 @quantize.execute("reference", QUANT8)
 def requantize(op: Call) -> Array:
-    if op.rounding == "onnx":
-        return quantize_single(op.input.real, op.output)
-    return saturate(scale_fixed(centered(op.input), op.input.scale / op.output.scale), op.output)
+    return requantized(op, op.input.value)
 
 
 @quantize.execute(KERNELS, FLOATS)
@@ -51,26 +55,7 @@ def record_quantize(op: Call, plan: Recorder) -> None:
 
 @quantize.execute(KERNELS, QUANT8)
 def record_requantize(op: Call, plan: Recorder) -> None:
-    def through_floats(stored: Array) -> Array:
-        return quantize_single(steps_of(stored, op.input) * op.input.scale, op.output)
-
-    if op.rounding == "onnx":
-        launch_table(plan, through_floats, op.input.view, op.output.view)
-        return
-    # A quantized product with 1 rounds in just the same way.
-    limits = np.iinfo(op.output.dtype)
-    plan.launch(
-        f"multiply_{op.input.dtype}",
-        operands=operands(op.input.view, plan.constant(1, op.input.dtype), op.output.view),
-        a_multiplier=1,
-        b_multiplier=1,
-        output_multiplier=op.input.scale / op.output.scale,
-        a_zero_point=op.input.zero_point,
-        b_zero_point=0,
-        output_zero_point=op.output.zero_point,
-        low=limits.min,
-        high=limits.max,
-    )
+    launch_table(plan, lambda stored: requantized(op, stored), op.input.view, op.output.view)
 
 
 dequantize = register(

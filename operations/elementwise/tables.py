@@ -1,6 +1,7 @@
 """Any function of one or two 8-bit tensors, as a table of its results."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,32 @@ def _every_byte(view: View) -> Array:
     return np.arange(256, dtype=np.uint8).view(view.dtype)
 
 
+class Table(NamedTuple):
+    entries: Array  # By the bits of the input.
+    output: View
+
+
 def launch_table(
     plan: Recorder, function: Callable[[Array], Array], source: View, output: View
 ) -> None:
     with np.errstate(all="ignore"):
-        table = plan.constant(function(_every_byte(source)), output.dtype)
-    plan.launch("look_up", input=source, table=table, output=output, count=source.size)
+        entries = np.asarray(function(_every_byte(source))).astype(output.dtype)
+    _look_up(plan, source, Table(entries, output))
+
+
+def _look_up(plan: Recorder, source: View, table: Table) -> None:
+    entries, output = table
+
+    def absorb(plan: Recorder, step: object) -> None:
+        if isinstance(step, Table):
+            _look_up(plan, source, Table(step.entries[entries.view(np.uint8)], step.output))
+
+    plan.launch(
+        "look_up", input=source, table=plan.constant(entries), output=output, count=source.size
+    )
+    plan.allow_folding(table)
+    plan.allow_absorbing(absorb)
+    plan.allow_bands()
 
 
 def launch_pair_table(

@@ -22,6 +22,7 @@ from nnrt.plugin import (
 )
 
 from ..common.rounding import saturate
+from ..common.tail import Step
 from . import unary_rounding as rounding
 from .tables import launch_table, steps_of
 from .variants import INTEGERS
@@ -94,5 +95,9 @@ def register_unary(
                 count=op.input.size,
                 settings=chosen.settings,
             )
+            plan.allow_folding(
+                Step(chosen.kernel, (op.input.view,), op.output.view, chosen.settings)
+            )
+            plan.allow_bands()
 
     return operation

@@ -1,0 +1,124 @@
+// From the tiles of a convolution to its stored outputs.
+#pragma once
+
+#include "kernels/activations.h"
+#include "kernels/gemm.h"
+
+namespace nnrt::NNRT_ISA {
+
+// Elementwise steps that a float32 layer does for the operations after it, in this order and before
+// its bounds.
+NNRT_SHARED_STRUCT(Tail,
+  const float* addend;  // A row of channels for each pixel, or null.
+  int64_t addend_stride;
+  const float* slopes;  // Of PRELU, for each channel, or null.
+  int32_t hard_swish;
+);
+
+// Where the results of one panel go, for a block of rows.
+template <class T>
+struct Destination {
+  T* first;
+  int64_t stride;
+  int64_t channels;
+};
+
+// Sums that need no scaling are stored straight from the tile's registers.
+template <class T>
+struct DirectOutput {
+  Destination<T> to;
+  Tail tail;  // Its pointers are those of the destination's first element.
+  float low, high;
+  bool is_bounded;
+
+  template <int Height, int Vectors>
+  NNRT_INLINE void operator()(int64_t first, Wide<T> (&sums)[Height][Vectors]) const {
+    const int rest = static_cast<int>(to.channels - (Vectors - 1) * kLanes);
+    if (rest == kLanes) [[likely]] {
+      finish(first, sums, Whole{});
+    } else {
+      finish(first, sums, rest);
+    }
+  }
+
+ private:
+  template <int Height, int Vectors>
+  NNRT_INLINE void finish(int64_t first, Wide<T> (&sums)[Height][Vectors], auto rest) const {
+    // Calls body(sum, its place in a matrix of `stride`, its count of lanes).
+    const auto for_each = [&](int64_t stride, auto body) NNRT_INLINE_LAMBDA {
+      for_each_sum(sums, [&](int row, int vector, Wide<T>& sum) NNRT_INLINE_LAMBDA {
+        const int64_t place = (first + row) * stride + vector * kLanes;
+        vector < Vectors - 1 ? body(sum, place, Whole{}) : body(sum, place, rest);
+      });
+    };
+    if constexpr (std::is_same_v<T, float>) {
+      if (tail.addend) {
+        for_each(tail.addend_stride, [&](F32& sum, int64_t place, auto count) NNRT_INLINE_LAMBDA {
+          sum += load<F32>(tail.addend + place, count);
+        });
+      }
+      if (tail.slopes) {
+        for_each(0, [&](F32& sum, int64_t place, auto count) NNRT_INLINE_LAMBDA {
+          sum = prelu(sum, load<F32>(tail.slopes + place, count));
+        });
+      }
+      if (tail.hard_swish) {
+        for_each(0, [](F32& sum, int64_t, auto) NNRT_INLINE_LAMBDA { sum = hard_swish(sum); });
+      }
+    }
+    if constexpr (Floating<T>) {  // No operation on int32 has an activation.
+      if (is_bounded) {
+        const FloatBounds bound(low, high);
+        for_each(0, [&](F32& sum, int64_t, auto) NNRT_INLINE_LAMBDA { sum = bound(sum); });
+      }
+    }
+    for_each(to.stride, [&](Wide<T> sum, int64_t place, auto count)
+                            NNRT_INLINE_LAMBDA { store_narrow(to.first + place, sum, count); });
+  }
+};
+
+// Integer sums wait in the L1 cache, so that the multipliers can have the registers afterwards.
+struct WaitingSums {
+  I32* block;  // kWidestTile vectors for each row.
+
+  NNRT_INLINE void operator()(int64_t first, auto& sums) const {
+    I32* const tile = block + first * kWidestTile;
+    for_each_sum(sums, [=](int row, int vector, I32 sum)
+                           NNRT_INLINE_LAMBDA { tile[row * kWidestTile + vector] = sum; });
+  }
+};
+
+// Two vectors narrow to bytes together: neighbours in a row, or else one from each of two rows.
+template <class Rule, class T>
+[[gnu::noinline]] void requantize(const I32* sums, int64_t rows, const Column<T>* columns,
+                                  const Destination<T> to, const Numerics& numerics) {
+  const ByteBounds bound(numerics);
+  for_each_vector<2 * kLanes>(to.channels, [&](int64_t channel, auto count) NNRT_INLINE_LAMBDA {
+    const I32* from = sums + channel / kLanes;
+    T* output = to.first + channel;
+    const Rule left(columns[channel / kLanes].scales);
+    if (to.channels - channel > kLanes) {
+      const Rule right(columns[channel / kLanes + 1].scales);
+#pragma GCC unroll 2
+      for (int64_t row = 0; row < rows; ++row, from += kWidestTile, output += to.stride) {
+        store(output, bound(left(from[0]), right(from[1])), count);
+      }
+      return;
+    }
+    const int rest = static_cast<int>(to.channels - channel);
+    for (int64_t row = 0; row < rows; row += 2) {
+      const int64_t next = min(row + 1, rows - 1);
+      Vector<uint8_t, kLanes> halves[2];
+      store(halves, bound(left(from[row * kWidestTile]), left(from[next * kWidestTile])));
+      if (rest == kLanes) {
+        store(output + row * to.stride, halves[0]);
+        store(output + next * to.stride, halves[1]);
+      } else {
+        store(output + row * to.stride, halves[0], rest);
+        store(output + next * to.stride, halves[1], rest);
+      }
+    }
+  });
+}
+
+}  // namespace nnrt::NNRT_ISA

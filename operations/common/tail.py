@@ -1,0 +1,58 @@
+"""Elementwise steps that a float32 layer does in its registers, for the operations after it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nnrt.plugin import Recorder, View
+
+_UNBOUNDED = (-math.inf, math.inf)
+
+
+class Step(NamedTuple):
+    """output = kernel(*inputs), element by element, and then held within bounds."""
+
+    kernel: str
+    inputs: tuple[View, ...]
+    output: View
+    settings: tuple[float, ...] = ()
+    bounds: tuple[float, float] = _UNBOUNDED
+
+
+class Tail(NamedTuple):
+    """As in native/kernels/tile_output.h. The bounds, which come last, are in `numerics`."""
+
+    numerics: dict[str, Any]
+    addend: View | None = None
+    addend_stride: int = 0
+    slopes: View | None = None
+    hard_swish: bool = False
+
+    def arguments(self) -> dict[str, Any]:
+        fields = self._asdict()
+        return {"numerics": fields.pop("numerics"), "tail": fields}
+
+    def then(self, plan: Recorder, result: View, step: Step) -> "Tail | None":
+        """With a `step` on the layer's `result` too, if the kernel's order of steps allows it."""
+        is_bounded = (self.numerics["low"], self.numerics["high"]) != _UNBOUNDED
+        if is_bounded or self.slopes or self.hard_swish or step.output.size != result.size:
+            return None
+        channels = result.shape[-1]
+        comes_first = step.inputs[0].buffer is result.buffer
+        other = step.inputs[-1 if comes_first else 0]
+        is_by_channel = other.shape[-1:] == (other.size,) == (channels,)
+        low, high = step.settings if step.kernel == "clip" else step.bounds
+        tail = self._replace(numerics={**self.numerics, "low": low, "high": high})
+        match step.kernel:
+            case "add" if not self.addend and (is_by_channel or other.size == result.size):
+                return tail._replace(addend=other, addend_stride=0 if is_by_channel else channels)
+            case "prelu" if comes_first and is_by_channel:
+                return tail._replace(slopes=other)
+            case "leaky_relu":
+                return tail._replace(slopes=plan.constant(step.settings * channels, np.float32))
+            case "hard_swish":
+                return tail._replace(hard_swish=True)
+            case "clip":
+                return tail
+        return None
