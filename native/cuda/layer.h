@@ -5,10 +5,9 @@
 #pragma once
 
 #include "portable/fixed_point.h"
+#include "portable/rounding.h"
 
 namespace nnrt::cuda {
-
-enum Rounding : int32_t { kFixedPoint, kDouble, kSingle };  // As in kernels/epilogue.h.
 
 template <class T>
 constexpr bool kQuantized = sizeof(T) == 1;

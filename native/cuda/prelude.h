@@ -38,6 +38,7 @@ typedef unsigned long long uint64_t;
   }
 
 #include "cuda/ptx.h"
+#include "portable/order.h"
 
 namespace nnrt::cuda {
 
@@ -89,20 +90,6 @@ NNRT_INLINE T narrow(Wide<T> value) {
   } else {
     return static_cast<T>(value);
   }
-}
-
-// As on the CPU: if either is NaN, the result is `a`.
-template <class T>
-NNRT_INLINE constexpr T min(T a, T b) {
-  return b < a ? b : a;
-}
-template <class T>
-NNRT_INLINE constexpr T max(T a, T b) {
-  return a < b ? b : a;
-}
-template <class T>
-NNRT_INLINE constexpr T clamp(T value, T low, T high) {
-  return min(max(value, low), high);
 }
 
 constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -3,7 +3,7 @@
 
 #include "kernels/clouds.h"
 #include "simd/doubles.h"
-#include "simd/subnormals.h"  // Products of K pass through their range all the time.
+#include "simd/modes.h"  // Products of K pass through their range all the time.
 
 namespace nnrt::NNRT_ISA {
 

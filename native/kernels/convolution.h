@@ -27,6 +27,9 @@ NNRT_STRUCT(Layer,
 constexpr int64_t kBlockRows = 2 * kEveryTileRows;
 constexpr int64_t kBlockBytes = 192 << 10;  // Well inside the smallest L2 cache that we meet.
 
+// A lone row takes this many panels at once, or each of its few sums would wait for itself.
+constexpr int kRowPanels = 8 / kTileVectors;
+
 // Each block streams all the weights, so a few rows over do not get a block of their own.
 inline int64_t rows_per_block(int64_t pixels, int64_t groups) {
   const int64_t wanted = kBlockRows * 4 * groups <= kBlockBytes ? kBlockRows : kEveryTileRows;
@@ -50,10 +53,12 @@ class Convolution {
   static void run(const Layer& a, Range items, void* scratch) {
     Convolution c(a, scratch);
     const int64_t panels = c.packed_.panels, rows = c.block_rows_;
-    for_each_part(items, c.blocks_ * panels, [&](int64_t product, Range part) {
-      c.open(product, min(divide_up(part.end, panels) * rows, c.pixels_));
-      for_each_part(part, panels, [&](int64_t block, Range some_panels) {
-        c.convolve({block * rows, min((block + 1) * rows, c.pixels_)}, some_panels);
+    c.with_requantizer([&] {
+      for_each_part(items, c.blocks_ * panels, [&](int64_t product, Range part) {
+        c.open(product, min(divide_up(part.end, panels) * rows, c.pixels_));
+        for_each_part(part, panels, [&](int64_t block, Range some_panels) {
+          c.convolve({block * rows, min((block + 1) * rows, c.pixels_)}, some_panels);
+        });
       });
     });
   }
@@ -68,9 +73,11 @@ class Convolution {
   static void run_pixels(const Layer& a, Range pixels, void* scratch) {
     Convolution c(a, scratch);
     c.open(0, pixels.end);
-    for (int64_t first = pixels.begin; first < pixels.end; first += c.block_rows_) {
-      c.convolve({first, min(first + c.block_rows_, pixels.end)}, {0, c.packed_.panels});
-    }
+    c.with_requantizer([&] {
+      for (int64_t first = pixels.begin; first < pixels.end; first += c.block_rows_) {
+        c.convolve({first, min(first + c.block_rows_, pixels.end)}, {0, c.packed_.panels});
+      }
+    });
   }
 
  private:
@@ -85,44 +92,68 @@ class Convolution {
                  carver_),
         sums_(carver_.take<I32>(block_rows_ * kWidestTile)) {}
 
+  // The rule is chosen once, since it may switch the processor's rounding, and that is slow.
+  void with_requantizer(auto body) {
+    if constexpr (Byte<T>) {
+      with_rounding(a_.numerics, [&]<class Rule>() {
+        requantize_ = requantize<Rule, T>;
+        body();
+      });
+    } else {
+      body();
+    }
+  }
+
   // Turns to a product, of which no pixel from `end` on is wanted.
-  void open(int64_t product, int64_t end) {
+  [[gnu::noinline]] void open(int64_t product, int64_t end) {
     packed_.locate(a_.weights, product);
     patches_.open(static_cast<const T*>(a_.input) + product * a_.input_step, end);
     output_ = static_cast<T*>(a_.output) + product * a_.output_step;
   }
 
-  void convolve(Range pixels, Range panels) {
+  [[gnu::noinline]] void convolve(Range pixels, Range panels) {
     const auto rows = patches_.rows(pixels.begin, pixels.end - pixels.begin);
     for (int64_t number = panels.begin; number < panels.end; ++number) {
-      const int64_t left = packed_.first_vector(number) * kLanes;
-      const int64_t right = min(packed_.first_vector(number + 1) * kLanes, a_.output_channels);
-      const Destination<T> to = {output_ + pixels.begin * a_.output_stride + left, a_.output_stride,
-                                 right - left};
       const auto panel = packed_.panel(number);
+      const int64_t first = packed_.first_vector(number), width = packed_.width(number);
       const auto multiply = [&](const auto& sink) {
-        with_constant<kWidestTile>(divide_up(to.channels, kLanes), [&]<int Vectors>() {
-          multiply_panel<Vectors>(rows, panel, sink);
-        });
+        with_constant<kWidestTile>(
+            width, [&]<int Vectors>() { multiply_panel<Vectors>(rows, panel, sink); });
       };
       if constexpr (Byte<T>) {
         multiply(WaitingSums{sums_});
-        with_rounding(a_.numerics, [&]<class Rule>() {
-          requantize<Rule>(sums_, rows.count, panel.columns, to, a_.numerics);
-        });
+        requantize_(sums_, rows.count, panel.columns, destination(pixels.begin, first, width),
+                    a_.numerics);
+      } else if (rows.count == 1 && are_full({number, number + kRowPanels}, panels)) {
+        constexpr int kVectors = kRowPanels * kTileVectors;
+        multiply_panel<kVectors, kTileVectors>(rows, panel,
+                                               direct_output(pixels.begin, first, kVectors));
+        number += kRowPanels - 1;
       } else {
-        multiply(direct_output(to, pixels.begin, left));
+        multiply(direct_output(pixels.begin, first, width));
       }
     }
   }
 
-  DirectOutput<T> direct_output(Destination<T> to, int64_t pixel, int64_t channel) const {
+  bool are_full(Range some, Range panels) const {
+    for (int64_t number = some.begin; number < some.end; ++number) {
+      if (number == panels.end || packed_.width(number) != kTileVectors) return false;
+    }
+    return true;
+  }
+
+  Destination<T> destination(int64_t pixel, int64_t vector, int64_t width) const {
+    return {output_ + pixel * a_.output_stride + vector * kLanes, a_.output_stride,
+            min(width * kLanes, a_.output_channels - vector * kLanes)};
+  }
+
+  DirectOutput<T> direct_output(int64_t pixel, int64_t vector, int64_t width) const {
     Tail tail = a_.tail;
-    if (tail.addend) tail.addend += pixel * tail.addend_stride + channel;
-    if (tail.slopes) tail.slopes += channel;
+    if (tail.addend) tail.addend += pixel * tail.addend_stride + vector * kLanes;
+    if (tail.slopes) tail.slopes += vector * kLanes;
     const float low = a_.numerics.low, high = a_.numerics.high;
     const bool is_bounded = low > -__builtin_inff() || high < __builtin_inff();
-    return {to, tail, low, high, is_bounded};
+    return {destination(pixel, vector, width), tail, low, high, is_bounded};
   }
 
   const Layer& a_;
@@ -132,6 +163,7 @@ class Convolution {
   Source patches_;
   I32* const sums_;
   T* output_;
+  void (*requantize_)(const I32*, int64_t, const Column<T>*, Destination<T>, const Numerics&);
 };
 
 }  // namespace nnrt::NNRT_ISA

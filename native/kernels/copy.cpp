@@ -147,7 +147,27 @@ CopyTile choose_transposition(const Plane& plane) {
   return choose_weave<T>(plane);
 }
 
+// Every other 32-bit piece: one half of a channel shuffle, or a slice with a stride of 2. The
+// second load is early by one piece, so that nothing past the last one is read.
+void copy_alternate(char* destination, const char* source, const Plane& tile) {
+  using V = Vector<uint32_t, 4>;
+  const Axis x = tile.x, y = tile.y;
+  for (int64_t row = 0; row < y.size; ++row, source += y.from_step, destination += y.to_step) {
+    const auto copy_four = [=](int64_t i) NNRT_INLINE_LAMBDA {
+      const V left = load<V>(source + 8 * i), right = load<V>(source + 8 * i + 12);
+      store(destination + 4 * i, __builtin_shufflevector(left, right, 0, 2, 5, 7));
+    };
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < x.size - 4; i += 4) copy_four(i);
+    copy_four(x.size - 4);
+  }
+}
+
 CopyTile choose_tile_copy(const Plane& plane) {
+  if (plane.piece_bytes == 4 && plane.x.to_step == 4 && plane.x.from_step == 8 &&
+      plane.x.size >= 4) {
+    return copy_alternate;
+  }
   if (plane.x.to_step == plane.piece_bytes && plane.y.from_step == plane.piece_bytes) {
     if (plane.piece_bytes == 1) return choose_transposition<uint8_t>(plane);
     if (plane.piece_bytes == 2) return choose_transposition<uint16_t>(plane);

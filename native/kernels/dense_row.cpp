@@ -90,7 +90,7 @@ void dense_row(const Arguments& arguments, Range items, void* scratch) {
   (a.numerics.filter_is_signed ? multiply<int8_t> : multiply<uint8_t>)(a, steps, items, sums);
 
   const int32_t excess = sum_lanes(totals) * a.numerics.filter_zero_point;
-  const ByteBounds bound(a.numerics);
+  const ByteBounds<T> bound(a.numerics);
   with_rounding(a.numerics, [&]<class Rule>() {
     const auto scaled = [&](int64_t vector) NNRT_INLINE_LAMBDA {
       const Column<int8_t>& column = static_cast<const Column<int8_t>*>(a.columns)[vector];
@@ -99,7 +99,8 @@ void dense_row(const Arguments& arguments, Range items, void* scratch) {
     for (int64_t item = items.begin; item < items.end; ++item) {
       // What the item before has written is left alone, since another thread may be at it.
       const int64_t first = first_channel(item, a.channels), shared = item * 2 * kLanes - first;
-      const WordBytes bytes = bound(scaled(2 * item), scaled(2 * item + 1));
+      const I32 left = scaled(2 * item), right = scaled(2 * item + 1);
+      const auto bytes = Parts<2>(bound(left, right, left, right))[0];
       T* output = static_cast<T*>(a.output) + first;
       if (shared == 0) [[likely]] {
         store(output, bytes);

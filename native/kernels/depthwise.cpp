@@ -4,6 +4,7 @@
 // image points into a line of padding, so that the loop over a span's pixels has no conditions.
 // With few channels and a stride of 1, one block holds several pixels.
 #include "kernels/depthwise_filters.h"
+#include "kernels/depthwise_output.h"
 #include "kernels/window.h"
 
 namespace nnrt::NNRT_ISA {
@@ -18,12 +19,19 @@ NNRT_STRUCT(Arguments,
   Numerics numerics;
 );
 
+// Short rows slide several at a time, to make up for turning to each block of channels.
+constexpr int64_t kMostRowsTogether = 16;
+inline int64_t rows_together(const WindowAxis& x) {
+  return clamp<int64_t>(64 / x.output, 1, kMostRowsTogether);
+}
+
 template <class T>
 struct Spans {
   int64_t taps, count = 0, padding_bytes, scratch_bytes;
   int64_t* starts;    // Of each span, and then the row's end.
   const T** sources;  // For each span and tap, what its first pixel reads.
   T* padding;
+  DealtSums* waiting;  // For the output.
 
   Spans(const Arguments& a, void* scratch) : taps(a.window.y.taps * a.window.x.taps) {
     const WindowAxis& x = a.window.x;
@@ -34,6 +42,7 @@ struct Spans {
     starts = carver.take<int64_t>(most + 1);
     sources = carver.take<const T*>(most * taps);
     padding = carver.take<T>(padding_size);
+    waiting = carver.take<DealtSums>(Byte<T> ? rows_together(x) * x.output : 0);
     padding_bytes = padding_size * sizeof(T);
     scratch_bytes = carver.used();
   }
@@ -81,130 +90,146 @@ struct Spans {
 };
 
 // For layers that have a whole block of channels.
-template <class T, int Taps, class Filter>
-[[gnu::noinline]] void filter_whole_blocks(const Arguments& a, const Spans<T>& spans, T* row) {
-  constexpr int kPlaces = Filter::kPlaces;
+template <class T, int Taps>
+[[gnu::noinline]] void filter_whole_blocks(const Arguments& a, const Spans<T>& spans,
+                                           DepthwiseOutput<T> output) {
+  constexpr int kPlaces = Filter<T, Taps>::kPlaces;
   const int64_t taps = Taps == kAnyTaps ? spans.taps : Taps;
   const int64_t channels = a.channels, step = a.window.x.stride * channels;
-  const Numerics numerics = a.numerics;
-  for (int64_t block = 0; block < count_blocks<T>(channels); ++block) {
-    const int64_t channel = first_channel<T>(block, channels);
-    const Filter filter(block_at<T>(a.weights, block, taps), numerics);
-    T* output = row + channel;
+  T* const row = output.first;
+  for (int64_t number = 0; number < count_blocks<T>(channels); ++number) {
+    const int64_t channel = first_channel<T>(number, channels);
+    DepthwiseBlock<T>* block = block_at<T>(a.weights, number, taps);
+    const Filter<T, Taps> filter(block);
+    output.first = row + channel;
+    int64_t x = 0;
+    const auto put = [&](int place, auto sums)
+                         NNRT_INLINE_LAMBDA { output.put(x + place, sums, Whole{}); };
     for (int64_t span = 0; span < spans.count; ++span) {
       const Held<const T*, Taps> sources(spans.sources + span * taps);
-      const T* const end = row + channel + spans.starts[span + 1] * channels;
+      const int64_t end = spans.starts[span + 1];
       Stride from = {channel, step};
       if constexpr (kPlaces > 1) {
-        for (; end - output >= kPlaces * channels; output += kPlaces * channels) {
-          filter.template apply<kPlaces>(sources, taps, from, output, channels, Whole{}, Whole{});
-          from.offset += kPlaces * step;
+        for (; x + kPlaces <= end; x += kPlaces, from.offset += kPlaces * step) {
+          filter.template apply<kPlaces>(sources, taps, from, Whole{}, put);
         }
       }
-      for (; output != end; from.offset += step, output += channels) {
-        filter.template apply<1>(sources, taps, from, output, 0, Whole{}, Whole{});
+      for (; x != end; ++x, from.offset += step) {
+        filter.template apply<1>(sources, taps, from, Whole{}, put);
       }
     }
+    output.finish(block, {0, x}, DepthwiseBlock<T>::kChannels);
   }
 }
 
-// The same for a square filter with a stride of 1. With dilation, the row is several rows whose
-// pixels take turns.
+// One row of one block. With dilation, that is several rows whose pixels take turns.
 template <class T, int Side, class Filter>
-[[gnu::noinline]] void slide_whole_blocks(const Arguments& a, const T* padding, int64_t row,
-                                          T* output) {
-  const WindowAxis y = a.window.y, x = a.window.x;
-  const int64_t channels = a.channels, step = x.dilation * channels;
-  const Numerics numerics = a.numerics;
-  const T* image = static_cast<const T*>(a.input) + row / y.output * y.input * x.input * channels;
-  const T* lines[Side];
-  repeat<Side>(Side, [&](int tap) NNRT_INLINE_LAMBDA {
-    const int64_t source = source_of(y, row % y.output, tap);
-    lines[tap] = is_inside(y, source) ? image + source * x.input * channels : padding;
-  });
+NNRT_INLINE void slide_along(const Filter& filter, const Held<const T*, Side> lines,
+                             const T* padding, const WindowAxis& x, int64_t channel,
+                             int64_t channels, auto put) {
+  const int64_t step = x.dilation * channels;
   const uint64_t line_size = x.input * channels;
-  const T* const end = output + x.output * channels;
-  for (int64_t block = 0; block < count_blocks<T>(channels); ++block) {
-    const int64_t channel = first_channel<T>(block, channels);
-    const Filter filter(block_at<T>(a.weights, block, Side * Side), numerics);
-    for (int64_t first = 0; first < min(x.dilation, x.output); ++first) {
-      typename Filter::template Unfinished<Side> rest{};
-      int64_t offset = source_of(x, first, 0) * channels + channel - step;
-      const auto next = [&]() NNRT_INLINE_LAMBDA {
-        const bool inside = static_cast<uint64_t>(offset += step) < line_size;
-        if (inside) [[likely]]
-          return filter.slide(rest, lines, offset);
-        return filter.slide_off(rest, padding);
-      };
-      // The first columns finish no output, and unrolled they skip the sums that nothing needs.
-      repeat<Side - 1>(Side - 1, [&](int) NNRT_INLINE_LAMBDA { next(); });
-      for (T* to = output + first * channels + channel; to < end; to += step)
-        filter.put(to, next());
+  for (int64_t first = 0; first < min(x.dilation, x.output); ++first) {
+    typename Filter::template Unfinished<Side> rest{};
+    int64_t offset = source_of(x, first, 0) * channels + channel - step;
+    const auto next = [&]() NNRT_INLINE_LAMBDA {
+      const bool inside = static_cast<uint64_t>(offset += step) < line_size;
+      if (inside) [[likely]]
+        return filter.slide(rest, lines.items, offset);
+      return filter.slide_off(rest, padding);
+    };
+    // The first columns finish no output, and unrolled they skip the sums that nothing needs.
+    repeat<Side - 1>(Side - 1, [&](int) NNRT_INLINE_LAMBDA { next(); });
+    for (int64_t place = first; place < x.output; place += x.dilation) put(place, next());
+  }
+}
+
+// For a square filter with a stride of 1, and a whole block of channels.
+template <class T, int Taps, int Side>
+[[gnu::noinline]] void slide_whole_blocks(const Arguments& a, const T* padding, Range rows,
+                                          DepthwiseOutput<T> output) {
+  const WindowAxis y = a.window.y, x = a.window.x;
+  const int64_t channels = a.channels, count = rows.end - rows.begin;
+  const T* lines[kMostRowsTogether][Side];
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    const T* image = static_cast<const T*>(a.input) + row / y.output * y.input * x.input * channels;
+    for (int tap = 0; tap < Side; ++tap) {
+      const int64_t source = source_of(y, row % y.output, tap);
+      lines[row - rows.begin][tap] =
+          is_inside(y, source) ? image + source * x.input * channels : padding;
     }
   }
-}
-
-template <class T, class Filter>
-[[gnu::noinline]] void filter_at_end(const Arguments& a, DepthwiseBlock<T>* block,
-                                     const T* const* sources, Stride from, T* output, int count) {
-  Filter(block, a.numerics)
-      .template apply<1>(Held<const T*, kAnyTaps>(sources), a.window.y.taps * a.window.x.taps, from,
-                         output, 0, count, count);
+  T* const start = output.first;
+  for (int64_t number = 0; number < count_blocks<T>(channels); ++number) {
+    const int64_t channel = first_channel<T>(number, channels);
+    DepthwiseBlock<T>* block = block_at<T>(a.weights, number, Side * Side);
+    const Filter<T, Taps> filter(block);
+    output.first = start + channel;
+    for (int64_t row = 0; row < count; ++row) {
+      slide_along<T, Side>(filter, Held<const T*, Side>(lines[row]), padding, x, channel, channels,
+                           [&](int64_t place, auto sums) NNRT_INLINE_LAMBDA {
+                             output.put(row * x.output + place, sums, Whole{});
+                           });
+    }
+    output.finish(block, {0, count * x.output}, DepthwiseBlock<T>::kChannels);
+  }
 }
 
 // Fewer channels than a block. A partial load is slow, so it is kept for the input's very end.
-template <class T, int Taps, class Filter, class EndFilter>
-[[gnu::noinline]] void filter_short_block(const Arguments& a, const Spans<T>& spans, T* row) {
+template <class T, int Taps>
+[[gnu::noinline]] void filter_short_block(const Arguments& a, const Spans<T>& spans,
+                                          DepthwiseOutput<T> output) {
   constexpr int kBlock = DepthwiseBlock<T>::kChannels;
   const int64_t taps = Taps == kAnyTaps ? spans.taps : Taps;
-  const int64_t size = (a.window.x.stride == 1 ? kBlock / a.channels : 1) * a.channels;
+  const int size =
+      static_cast<int>((a.window.x.stride == 1 ? kBlock / a.channels : 1) * a.channels);
   const int64_t step = size * a.window.x.stride;
-  const Numerics numerics = a.numerics;
   DepthwiseBlock<T>* block = block_at<T>(a.weights, 0, taps);
-  const Filter filter(block, numerics);
+  const Filter<T, Taps> filter(block);
+  output.stride = size;
   for (int64_t span = 0; span < spans.count; ++span) {
-    const Held<const T*, Taps> sources(spans.sources + span * taps);
+    const T* const* pointers = spans.sources + span * taps;
+    const Held<const T*, Taps> sources(pointers);
     const int64_t last_whole_load = spans.readable(a, span) - kBlock;
-    T* output = row + spans.starts[span] * a.channels;
-    const T* const end = row + spans.starts[span + 1] * a.channels;
-    for (Stride from = {0, 0}; output < end; from.offset += step, output += size) {
-      const int count = static_cast<int>(min(size, end - output));
+    const int64_t length = (spans.starts[span + 1] - spans.starts[span]) * a.channels;
+    int64_t place = 0;
+    int count = size;
+    const auto put = [&](int, auto sums) NNRT_INLINE_LAMBDA { output.put(place, sums, count); };
+    for (; place * size < length; ++place) {
+      const Stride from = {place * step, 0};
+      count = static_cast<int>(min<int64_t>(size, length - place * size));
       if (from.offset > last_whole_load) [[unlikely]] {
-        filter_at_end<T, EndFilter>(a, block, spans.sources + span * taps, from, output, count);
+        Filter<T, kAnyTaps>(block).template apply<1>(Held<const T*, kAnyTaps>(pointers), spans.taps,
+                                                     from, count, put);
       } else {
-        filter.template apply<1>(sources, taps, from, output, 0, Whole{}, count);
+        filter.template apply<1>(sources, taps, from, Whole{}, put);
       }
     }
-  }
-}
-
-template <class T, int Taps, class Filter, class EndFilter>
-void filter_rows(const Arguments& a, Spans<T>& spans, Range rows) {
-  constexpr int kSide = Taps == 9 ? 3 : 5;
-  const WindowAxis &y = a.window.y, &x = a.window.x;
-  const bool is_short = a.channels < DepthwiseBlock<T>::kChannels;
-  const bool slides = !is_short && y.taps == kSide && x.taps == kSide && x.stride == 1;
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    T* output = static_cast<T*>(a.output) + row * x.output * a.channels;
-    if (slides) {
-      slide_whole_blocks<T, kSide, Filter>(a, spans.padding, row, output);
-    } else if (spans.aim(a, row); is_short) {
-      filter_short_block<T, Taps, Filter, EndFilter>(a, spans, output);
-    } else {
-      filter_whole_blocks<T, Taps, Filter>(a, spans, output);
-    }
+    output.finish(block, {0, place - 1}, size);
+    output.finish(block, {place - 1, place}, count);
+    output.first += length;
   }
 }
 
 template <class T, int Taps>
-void choose_filter(const Arguments& a, Spans<T>& spans, Range rows) {
-  if constexpr (Floating<T>) {
-    filter_rows<T, Taps, FloatFilter<T, Taps>, FloatFilter<T, kAnyTaps>>(a, spans, rows);
-  } else {
-    with_rounding<false>(a.numerics, [&]<class Rule>() {
-      filter_rows<T, Taps, ByteFilter<T, Taps, Rule>, ByteFilter<T, kAnyTaps, Rule>>(a, spans,
-                                                                                     rows);
-    });
+[[gnu::noinline]] void filter_rows(const Arguments& a, Spans<T>& spans, Range rows,
+                                   DepthwiseOutput<T> output) {
+  constexpr int kSide = Taps == 9 ? 3 : 5;
+  const WindowAxis &y = a.window.y, &x = a.window.x;
+  const bool is_short = a.channels < DepthwiseBlock<T>::kChannels;
+  const bool slides = !is_short && y.taps == kSide && x.taps == kSide && x.stride == 1;
+  output.stride = a.channels;
+  const int64_t together = slides ? rows_together(x) : 1;
+  for (int64_t row = rows.begin; row < rows.end; row += together) {
+    output.first = static_cast<T*>(a.output) + row * x.output * a.channels;
+    if (slides) {
+      slide_whole_blocks<T, Taps, kSide>(a, spans.padding, {row, min(row + together, rows.end)},
+                                         output);
+    } else if (spans.aim(a, row); is_short) {
+      filter_short_block<T, Taps>(a, spans, output);
+    } else {
+      filter_whole_blocks<T, Taps>(a, spans, output);
+    }
   }
 }
 
@@ -221,10 +246,15 @@ void convolve(const Arguments& a, Range rows, void* scratch) {
   Spans<T> spans(a, scratch);
   spans.cut(a.window.x);
   __builtin_memset(spans.padding, a.numerics.input_zero_point, spans.padding_bytes);
-  if (spans.taps == 9) {
-    choose_filter<T, 9>(a, spans, rows);
+  const auto filter = spans.taps == 9 ? filter_rows<T, 9> : filter_rows<T, kAnyTaps>;
+  using Output = DepthwiseOutput<T>;
+  if constexpr (Byte<T>) {
+    const ByteBounds<T> bound(a.numerics);
+    with_rounding<false>(a.numerics, [&]<class Rule>() {
+      filter(a, spans, rows, Output{&bound, spans.waiting, Output::template requantize_by<Rule>});
+    });
   } else {
-    choose_filter<T, kAnyTaps>(a, spans, rows);
+    filter(a, spans, rows, Output{FloatBounds(a.numerics.low, a.numerics.high)});
   }
 }
 

@@ -36,6 +36,10 @@ struct DepthwiseBlock<T> {
   ChannelScales scales[2];
 };
 
+struct DealtSums {
+  I32 low, high;
+};
+
 template <class T>
 constexpr int64_t block_bytes(int64_t taps) {
   return sizeof(DepthwiseBlock<T>) + DepthwiseBlock<T>::weight_vectors(taps) * sizeof(F32);

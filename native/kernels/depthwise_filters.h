@@ -51,7 +51,7 @@ struct Stride {
 };
 
 // A filter computes one block at each of up to kPlaces places. At each it reads `loaded` elements
-// from every source, and writes `stored`.
+// from every source, and calls put(place, sums).
 //
 // A square one can also slide along a row. It then reads each column once, adds it to all the
 // outputs that it belongs to, and returns the one that is finished. `Unfinished` has the others, by
@@ -65,14 +65,13 @@ struct FloatFilter {
 
   Held<F32, Taps> weights;
   F32 bias;
-  FloatBounds bound;
 
-  NNRT_INLINE FloatFilter(DepthwiseBlock<T>* block, const Numerics& numerics)
-      : weights(weights_of(block)), bias(block->bias), bound(numerics.low, numerics.high) {}
+  NNRT_INLINE explicit FloatFilter(DepthwiseBlock<T>* block)
+      : weights(weights_of(block)), bias(block->bias) {}
 
   template <int Places>
-  NNRT_INLINE void apply(const Held<const T*, Taps>& sources, int64_t taps, Stride from, T* output,
-                         int64_t output_step, auto loaded, auto stored) const {
+  NNRT_INLINE void apply(const Held<const T*, Taps>& sources, int64_t taps, Stride from,
+                         auto loaded, auto put) const {
     F32 sums[kSums][Places] = {};
     repeat<Places>(Places, [&](int place) NNRT_INLINE_LAMBDA { sums[0][place] = bias; });
     repeat<divide_up(Taps, kSums)>(divide_up(taps, kSums), [&](int64_t round) NNRT_INLINE_LAMBDA {
@@ -86,8 +85,7 @@ struct FloatFilter {
       });
     });
     repeat<Places>(Places, [&](int place) NNRT_INLINE_LAMBDA {
-      const F32 total = sums[0][place] + sums[1][place] + sums[2][place];
-      store_narrow(output + place * output_step, bound(total), stored);
+      put(place, sums[0][place] + sums[1][place] + sums[2][place]);
     });
   }
 
@@ -115,29 +113,21 @@ struct FloatFilter {
     rest.sums[0] = bias;
     return move_on(rest.sums);
   }
-  NNRT_INLINE void put(T* output, F32 finished) const { store_narrow(output, bound(finished)); }
 };
 
-template <class T, int Taps, class Rule>
+template <class T, int Taps>
 struct ByteFilter {
   static constexpr int kPlaces = 1;
 
   Held<I16, round_up(Taps, 2)> weights;
   I32 bias_low, bias_high;
-  Rule scale_low, scale_high;
-  ByteBounds bound;
 
-  NNRT_INLINE ByteFilter(DepthwiseBlock<T>* block, const Numerics& numerics)
-      : weights(weights_of(block)),
-        bias_low(block->bias[0]),
-        bias_high(block->bias[1]),
-        scale_low(block->scales[0]),
-        scale_high(block->scales[1]),
-        bound(numerics) {}
+  NNRT_INLINE explicit ByteFilter(DepthwiseBlock<T>* block)
+      : weights(weights_of(block)), bias_low(block->bias[0]), bias_high(block->bias[1]) {}
 
   template <int>
-  NNRT_INLINE void apply(const Held<const T*, Taps>& sources, int64_t taps, Stride from, T* output,
-                         int64_t, auto loaded, auto stored) const {
+  NNRT_INLINE void apply(const Held<const T*, Taps>& sources, int64_t taps, Stride from,
+                         auto loaded, auto put) const {
     I32 low = bias_low, high = bias_high;
     repeat<divide_up(Taps, 2)>(divide_up(taps, 2), [&](int64_t pair) NNRT_INLINE_LAMBDA {
       // An odd last tap is paired with itself, under a weight of zero.
@@ -147,35 +137,32 @@ struct ByteFilter {
       low = dot(low, interleave_low(a, b), weights[2 * pair]);
       high = dot(high, interleave_high(a, b), weights[2 * pair + 1]);
     });
-    put(output, {low, high}, stored);
+    put(0, DealtSums{low, high});
   }
 
-  struct Sums {
-    I32 low, high;
-  };
   template <int Side>
   struct Unfinished {
-    Sums sums[Side];
+    DealtSums sums[Side];
     I16 last_bottom;
   };
 
   template <int Side>
-  NNRT_INLINE Sums slide(Unfinished<Side>& rest, const T* const (&lines)[Side],
-                         int64_t offset) const {
+  NNRT_INLINE DealtSums slide(Unfinished<Side>& rest, const T* const (&lines)[Side],
+                              int64_t offset) const {
     return add_column(rest, [&](int line) NNRT_INLINE_LAMBDA { return lines[line] + offset; });
   }
   template <int Side>
-  NNRT_INLINE Sums slide_off(Unfinished<Side>& rest, const T* padding) const {
+  NNRT_INLINE DealtSums slide_off(Unfinished<Side>& rest, const T* padding) const {
     return add_column(rest, [&](int) NNRT_INLINE_LAMBDA { return padding; });
   }
 
   template <int Side>
-  NNRT_INLINE Sums add_column(Unfinished<Side>& rest, auto source_of_line) const {
+  NNRT_INLINE DealtSums add_column(Unfinished<Side>& rest, auto source_of_line) const {
     const auto read = [&](int line) NNRT_INLINE_LAMBDA {
       return widen(load<Vector<T, 2 * kLanes>>(source_of_line(line)));
     };
     const auto add = [&](int column, int pair, I16 a, I16 b) NNRT_INLINE_LAMBDA {
-      Sums& sums = rest.sums[column];
+      DealtSums& sums = rest.sums[column];
       sums.low = dot(sums.low, interleave_low(a, b), weights[2 * pair]);
       sums.high = dot(sums.high, interleave_high(a, b), weights[2 * pair + 1]);
     };
@@ -192,11 +179,9 @@ struct ByteFilter {
     rest.last_bottom = bottom;
     return move_on(rest.sums);
   }
-
-  template <class Count = Whole>
-  NNRT_INLINE void put(T* output, Sums sums, Count count = {}) const {
-    store(output, bound.interleaved(scale_low(sums.low), scale_high(sums.high)), count);
-  }
 };
+
+template <class T, int Taps>
+using Filter = std::conditional_t<Byte<T>, ByteFilter<T, Taps>, FloatFilter<T, Taps>>;
 
 }  // namespace nnrt::NNRT_ISA

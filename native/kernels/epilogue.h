@@ -2,11 +2,10 @@
 #pragma once
 
 #include "kernels/fixed_point.h"
+#include "portable/rounding.h"
+#include "simd/modes.h"
 
 namespace nnrt::NNRT_ISA {
-
-// How a quantized sum is scaled. A new rule is a value here and a case in with_rounding.
-enum Rounding : int32_t { kFixedPoint, kDouble, kSingle };
 
 // What a weighted layer knows about its numbers. Float layers use only `low` and `high`.
 NNRT_SHARED_STRUCT(Numerics,
@@ -14,7 +13,7 @@ NNRT_SHARED_STRUCT(Numerics,
   int32_t input_zero_point, filter_zero_point, output_zero_point;
   int32_t filter_is_signed;
   int32_t rounding;
-  float largest_multiplier;
+  float least_multiplier, largest_multiplier;
 );
 
 // A stored weight as the integer that it stands for.
@@ -29,9 +28,12 @@ struct ChannelScales {
   Scaling fixed;
   double real[kLanes];
   float single[kLanes];
+  SplitScaling split;
 
   void set(int lane, double multiplier) {
-    fixed.set(lane, to_fixed_point(multiplier));
+    const FixedPoint by = to_fixed_point(multiplier);
+    fixed.set(lane, by);
+    split.set(lane, by);
     real[lane] = min(multiplier, 0x1p17);  // Larger ones saturate just the same.
     single[lane] = static_cast<float>(min<double>(multiplier, 0x1p15));
   }
@@ -57,6 +59,18 @@ struct FixedPointRule {
     return scaling.reduce<Negatives>(Amplifies ? scaling.amplify(sums) : sums);
   }
 };
+
+#ifdef NNRT_HAS_ROUNDING_DOWN
+template <bool Negatives>
+struct SplitRule {
+  SplitScaling scaling;
+
+  NNRT_INLINE explicit SplitRule(const ChannelScales& scales)
+      : scaling{scales.split.coarse, scales.split.fine, scales.split.nudge,
+                scales.split.negative_nudge} {}
+  NNRT_INLINE I32 operator()(I32 sums) const { return scaling.reduce<Negatives>(sums); }
+};
+#endif
 
 // round(sum * multiplier) in double, with ties away from zero.
 struct DoubleRule {
@@ -90,43 +104,74 @@ struct SingleRule {
   }
 };
 
-// Calls body.operator()<Rule>() with the cheapest rule that gives the layer's exact results.
-// Only dense layers round in double.
+// Calls body.operator()<Rule>() with the cheapest rule that gives the layer's exact results. Only
+// dense layers round in double. A body may do no other arithmetic that rounds.
 template <bool MayBeDense = true, class Body>
 NNRT_INLINE void with_rounding(const Numerics& numerics, Body body) {
   if constexpr (MayBeDense) {
     if (numerics.rounding == kDouble) return body.template operator()<DoubleRule>();
   }
-  if (numerics.rounding == kSingle) {
-    body.template operator()<SingleRule>();
-  } else if (numerics.largest_multiplier > 0.499f) {
-    body.template operator()<FixedPointRule<true, true>>();
-  } else if (numerics.low < numerics.output_zero_point) {
-    body.template operator()<FixedPointRule<true, false>>();
-  } else {
-    body.template operator()<FixedPointRule<false, false>>();
+  if (numerics.rounding == kSingle) return body.template operator()<SingleRule>();
+  const bool amplifies = numerics.largest_multiplier > 0.499f;
+  const bool has_negatives = numerics.low < numerics.output_zero_point;
+#ifdef NNRT_HAS_ROUNDING_DOWN
+  if (!amplifies && numerics.least_multiplier > SplitScaling::kLeastMultiplier) {
+    const RoundDown mode;
+    if (has_negatives) return body.template operator()<SplitRule<true>>();
+    return body.template operator()<SplitRule<false>>();
   }
+#endif
+  if (!amplifies && has_negatives) return body.template operator()<FixedPointRule<true, false>>();
+  if (!amplifies) return body.template operator()<FixedPointRule<false, false>>();
+  body.template operator()<FixedPointRule<true, true>>();
 }
 
-// Applies the activation and the zero point to scaled sums.
+// Bytes in equal parts, each of which is stored by itself.
+template <int Count>
+struct Parts {
+  Vector<int8_t, sizeof(I8) / Count> parts[Count];
+
+  NNRT_INLINE Parts(I8 bytes) { store(parts, bytes); }
+  NNRT_INLINE auto operator[](int part) const { return parts[part]; }
+};
+
+// Applies the zero point and the activation to four vectors of scaled sums. It works on signed
+// bytes, and flips the top bit of unsigned ones last.
+template <Byte T>
 struct ByteBounds {
-  I16 low, high;
-  WordBytes zero_point;
+  static constexpr int kOffset = std::is_signed_v<T> ? 0 : -128;
+
+  I16 zero_point;
+  I8 low, high;
 
   explicit ByteBounds(const Numerics& numerics)
-      : low(splat<I16>(static_cast<int16_t>(numerics.low - numerics.output_zero_point))),
-        high(splat<I16>(static_cast<int16_t>(numerics.high - numerics.output_zero_point))),
-        zero_point(splat<WordBytes>(static_cast<uint8_t>(numerics.output_zero_point))) {}
+      : zero_point(splat<I16>(static_cast<int16_t>(numerics.output_zero_point + kOffset))),
+        low(splat<I8>(static_cast<int8_t>(numerics.low + kOffset))),
+        high(splat<I8>(static_cast<int8_t>(numerics.high + kOffset))) {}
 
-  // The bytes of `a`, and then those of `b`.
-  NNRT_INLINE WordBytes operator()(I32 a, I32 b) const {
-    return low_bytes_apart(clamp(narrow_interleaved(a, b), low, high)) + zero_point;
+  NNRT_INLINE I8 operator()(I32 a, I32 b, I32 c, I32 d) const {
+    return bound(narrow_apart(moved(a, b), moved(c, d)));
   }
-  // For the sums of interleave_low and interleave_high.
-  NNRT_INLINE WordBytes interleaved(I32 a, I32 b) const {
-    return low_bytes(clamp(narrow_interleaved(a, b), low, high)) + zero_point;
+  // For two pairs of sums from interleave_low and interleave_high.
+  NNRT_INLINE I8 interleaved(I32 a, I32 b, I32 c, I32 d) const {
+    return bound(narrow(moved(a, b), moved(c, d)));
+  }
+
+ private:
+  NNRT_INLINE I16 moved(I32 a, I32 b) const {
+    return add_saturated(narrow_interleaved(a, b), zero_point);
+  }
+  NNRT_INLINE I8 bound(I8 bytes) const {
+    return clamp(bytes, low, high) ^ int8_t { kOffset };
   }
 };
+
+// Calls body(one, next) for the items two at a time. An odd last one is both.
+NNRT_INLINE void for_each_two(Range items, auto body) {
+  int64_t item = items.begin;
+  for (; item < items.end - 1; item += 2) body(item, item + 1);
+  if (item < items.end) body(item, item);
+}
 
 struct FloatBounds {
   F32 low, high;

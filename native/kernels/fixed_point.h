@@ -65,4 +65,36 @@ struct Scaling {
   NNRT_INLINE I32 operator()(I32 values) const { return reduce(amplify(values)); }
 };
 
+// The same rule in half the instructions, for results within 256 of zero: it is
+// floor(x * multiplier + nudge), where the nudge is 1/2 + 2^-(s + 1), or 1/2 - 2^-(s + 1) if x is
+// negative. Two fused multiply-adds that round down give that exactly. The first has the fine bits
+// of the multiplier; its result is below 4, so it keeps every multiple of 2^-22 that it has passed.
+// The second adds a multiple of 2^-22, and so passes the same integers as the true sum.
+struct SplitScaling {
+  // Above this, each x that matters is a float32.
+  static constexpr float kLeastMultiplier = 0x1p-15f;
+
+  F32 coarse, fine, nudge, negative_nudge;
+
+  void set(int lane, FixedPoint by) {
+    const int right = clamp(-by.exponent, 1, 14);
+    const float last_place = 1.f / (2 << right);
+    const int32_t fine_bits = by.multiplier & ((1 << (9 + right)) - 1);
+    coarse[lane] = (by.multiplier - fine_bits) * 0x1p-30f * last_place;
+    fine[lane] = fine_bits * 0x1p-30f * last_place;
+    nudge[lane] = 0.5f + last_place;
+    negative_nudge[lane] = 0.5f - last_place;
+  }
+
+#ifdef NNRT_HAS_ROUNDING_DOWN
+  // Needs a RoundDown. Without Negatives, a negative value gives some result that is not positive.
+  template <bool Negatives>
+  NNRT_INLINE I32 reduce(I32 values) const {
+    const F32 x = convert<F32>(values);
+    const F32 start = Negatives ? (values < 0 ? negative_nudge : nudge) : nudge;
+    return round_to_integers(multiply_add(x, coarse, multiply_add(x, fine, start)));
+  }
+#endif
+};
+
 }  // namespace nnrt::NNRT_ISA

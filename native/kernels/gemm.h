@@ -178,15 +178,16 @@ NNRT_INLINE void for_each_tile(int64_t count, auto body) {
       body.template operator()<Height>(row);
     }
   };
-  while_more_than.template operator()<Tallest>(Tallest / 2);
+  if constexpr (Tallest >= 2) while_more_than.template operator()<Tallest>(Tallest / 2);
   if constexpr (Tallest >= 4) while_more_than.template operator()<Tallest / 2>(1);
   while_more_than.template operator()<1>(0);
 }
 
-// Calls sink(first row, sums) with the finished sums of each tile.
-template <int Vectors, class T, class Left, class Sink>
+// Calls sink(first row, sums) with the finished sums of each tile. A tile may go across several
+// panels, each Width vectors wide.
+template <int Vectors, int Width = Vectors, class T, class Left, class Sink>
 [[gnu::noinline]] void multiply_panel(const Left rows, const Panel<T> panel, const Sink sink) {
-  constexpr int kTallest = tile_rows(Vectors);
+  constexpr int kTallest = Width < Vectors ? 1 : tile_rows(Vectors);
   // Float tiles have slots to spare, in which each fetches a part of the next panel from far away.
   const auto* ahead = reinterpret_cast<const char*>(panel.weights + panel.groups * Vectors);
   const int parts = rows.count >= 8 * kTallest ? 8 : rows.count >= 4 * kTallest ? 4 : 2;
@@ -204,10 +205,11 @@ template <int Vectors, class T, class Left, class Sink>
     rows.for_each_run(panel.groups, [&](int64_t offset, int64_t end) NNRT_INLINE_LAMBDA {
       const auto multiply_next = [&]() NNRT_INLINE_LAMBDA {
         for_each_sum(sums, [&](int row, int vector, Wide<T>& sum) NNRT_INLINE_LAMBDA {
-          sum = multiply_group<T>(sum, starts[row] + offset, weights[vector]);
+          sum = multiply_group<T>(sum, starts[row] + offset,
+                                  weights[vector / Width * Width * panel.groups + vector % Width]);
         });
         offset += kGroup<T>;
-        weights += Vectors;
+        weights += Width;
       };
       const auto multiply_two = [&]() NNRT_INLINE_LAMBDA {
         multiply_next();

@@ -17,7 +17,7 @@ NNRT_STRUCT(Arguments,
 
 // Times on a Zen 3: of a group in the general kernel, of a part in a tile without double steps, and
 // of a step of each kind in a tile with them.
-constexpr int64_t kGroupCost = 40, kPartCost = 14, kDoubleCost = 26, kSingleCost = 16;
+constexpr int64_t kGroupCost = 35, kPartCost = 28, kDoubleCost = 50, kSingleCost = 32;
 // How many later parts are tried as a part's partner. More find hardly any.
 constexpr int kCandidates = 8;
 

@@ -88,35 +88,33 @@ struct WaitingSums {
   }
 };
 
-// Two vectors narrow to bytes together: neighbours in a row, or else one from each of two rows.
+// Two rows narrow to bytes together, two vectors of each where there are that many.
 template <class Rule, class T>
 [[gnu::noinline]] void requantize(const I32* sums, int64_t rows, const Column<T>* columns,
                                   const Destination<T> to, const Numerics& numerics) {
-  const ByteBounds bound(numerics);
+  const ByteBounds<T> bound(numerics);
   for_each_vector<2 * kLanes>(to.channels, [&](int64_t channel, auto count) NNRT_INLINE_LAMBDA {
-    const I32* from = sums + channel / kLanes;
-    T* output = to.first + channel;
-    const Rule left(columns[channel / kLanes].scales);
-    if (to.channels - channel > kLanes) {
-      const Rule right(columns[channel / kLanes + 1].scales);
-#pragma GCC unroll 2
-      for (int64_t row = 0; row < rows; ++row, from += kWidestTile, output += to.stride) {
-        store(output, bound(left(from[0]), right(from[1])), count);
-      }
-      return;
-    }
-    const int rest = static_cast<int>(to.channels - channel);
-    for (int64_t row = 0; row < rows; row += 2) {
-      const int64_t next = min(row + 1, rows - 1);
-      Vector<uint8_t, kLanes> halves[2];
-      store(halves, bound(left(from[row * kWidestTile]), left(from[next * kWidestTile])));
-      if (rest == kLanes) {
-        store(output + row * to.stride, halves[0]);
-        store(output + next * to.stride, halves[1]);
-      } else {
-        store(output + row * to.stride, halves[0], rest);
-        store(output + next * to.stride, halves[1], rest);
-      }
+    const int64_t vector = channel / kLanes;
+    const auto for_each_row = [&](auto scale_two, auto lanes) NNRT_INLINE_LAMBDA {
+      for_each_two({0, rows}, [&](int64_t row, int64_t next) NNRT_INLINE_LAMBDA {
+        const auto parts =
+            scale_two(sums + row * kWidestTile + vector, sums + next * kWidestTile + vector);
+        store(to.first + channel + row * to.stride, parts[0], lanes);
+        store(to.first + channel + next * to.stride, parts[1], lanes);
+      });
+    };
+    const Rule left(columns[vector].scales);
+    const auto lone = [&](const I32* a, const I32* b) NNRT_INLINE_LAMBDA {
+      return Parts<4>(bound(left(*a), left(*b), left(*a), left(*b)));
+    };
+    if (const int64_t rest = to.channels - channel; rest > kLanes) {
+      const Rule right(columns[vector + 1].scales);
+      const auto both = [&](const I32* a, const I32* b) NNRT_INLINE_LAMBDA {
+        return Parts<2>(bound(left(a[0]), right(a[1]), left(b[0]), right(b[1])));
+      };
+      for_each_row(both, count);
+    } else if constexpr (!std::is_same_v<decltype(count), Whole>) {
+      rest == kLanes ? for_each_row(lone, Whole{}) : for_each_row(lone, count);
     }
   });
 }

@@ -231,35 +231,36 @@ class Convolution {
     for (int64_t part = 0, width = packed_.width(panel); part < width; ++part) {
       const int64_t vector = packed_.first_vector(panel) + part;
       const Column<T>& column = packed_.columns[vector];
-      const auto put_all = [&](auto put_pair) NNRT_INLINE_LAMBDA {
-        transform_outputs(sums_ + part * kPoints, width * kPoints, first, count, vector, put_pair);
+      const auto put_all = [&](auto put_tile) NNRT_INLINE_LAMBDA {
+        transform_outputs(sums_ + part * kPoints, width * kPoints, first, count, vector, put_tile);
       };
+      const Wide<T> bias = column.bias;
       if constexpr (Byte<T>) {
         with_rounding<false>(a_.numerics, [&]<class Rule>() {
-          put_all(
-              [scale = Rule(column.scales), bound = ByteBounds(a_.numerics), bias = column.bias](
-                  const I32(&sums)[2], T* left, T* right, auto lanes) NNRT_INLINE_LAMBDA {
-                Vector<uint8_t, kLanes> bytes[2];
-                store(bytes, bound(scale((sums[0] >> 2) + bias), scale((sums[1] >> 2) + bias)));
-                store(right, bytes[1], lanes);
-                store(left, bytes[0], lanes);
-              });
+          put_all([bias, rule = Rule(column.scales), bound = ByteBounds<T>(a_.numerics)](
+                      const I32* sums, auto lanes, T* const(&to)[4]) NNRT_INLINE_LAMBDA {
+            const auto scaled = [&](int i)
+                                    NNRT_INLINE_LAMBDA { return rule((sums[i] >> 2) + bias); };
+            const Parts<4> bytes = bound(scaled(0), scaled(1), scaled(2), scaled(3));
+            NNRT_UNROLL
+            for (int i = 3; i >= 0; --i) store(to[i], bytes[i], lanes);
+          });
         });
       } else {
-        put_all([bound = FloatBounds(a_.numerics.low, a_.numerics.high), bias = column.bias](
-                    const F32(&sums)[2], T* left, T* right, auto lanes) NNRT_INLINE_LAMBDA {
-          store_narrow(right, bound(sums[1] + bias), lanes);
-          store_narrow(left, bound(sums[0] + bias), lanes);
+        put_all([bias, bound = FloatBounds(a_.numerics.low, a_.numerics.high)](
+                    const F32* sums, auto lanes, T* const(&to)[4]) NNRT_INLINE_LAMBDA {
+          NNRT_UNROLL
+          for (int i = 3; i >= 0; --i) store_narrow(to[i], bound(sums[i] + bias), lanes);
         });
       }
     }
   }
 
   // An output beyond the image's edge is aimed at its neighbour's place, and is stored first.
-  template <class PutPair>
+  template <class PutTile>
   [[gnu::noinline]] void transform_outputs(const Wide<T>* sums, int64_t step, Pixel tile,
                                            int64_t count, int64_t vector,
-                                           const PutPair put_pair) const {
+                                           const PutTile put_tile) const {
     const Window grid = grid_;
     const int64_t height = a_.window.y.output, width = a_.window.x.output;
     const int64_t stride = a_.output_stride;
@@ -272,8 +273,8 @@ class Convolution {
         T* corner = output + ((tile.batch * height + 2 * tile.y) * width + 2 * tile.x) * stride;
         const int64_t right = 2 * tile.x + 1 < width ? stride : 0;
         const int64_t down = 2 * tile.y + 1 < height ? width * stride : 0;
-        put_pair(results[1], corner + down, corner + down + right, lanes);
-        put_pair(results[0], corner, corner + right, lanes);
+        put_tile(&results[0][0], lanes,
+                 {corner, corner + right, corner + down, corner + down + right});
       }
     });
   }

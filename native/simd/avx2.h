@@ -6,6 +6,7 @@
 #define NNRT_VECTOR_BYTES 32
 #define NNRT_HAS_BYTE_PAIRS
 #define NNRT_HAS_BYTE_SHUFFLE
+#define NNRT_HAS_ROUNDING_DOWN
 #include "simd/vector.h"
 
 namespace nnrt::avx2 {
@@ -14,19 +15,10 @@ constexpr int kRegisters = 16;
 
 // Masked moves cover only 32-bit lanes, and masked stores are microcoded on AMD processors.
 template <class V>
+  requires(sizeof(V) == sizeof(I32) && sizeof(V{}[0]) >= 4)
 NNRT_INLINE V load_partial(const void* from, int bytes) {
-  if constexpr (sizeof(V) == sizeof(I32) && sizeof(V{}[0]) >= 4) {
-    const I32 mask = I32{0, 4, 8, 12, 16, 20, 24, 28} < bytes;
-    return V(_mm256_maskload_epi32(static_cast<const int*>(from), __m256i(mask)));
-  } else {
-    V vector{};
-    copy_lanes<V>(&vector, from, bytes);
-    return vector;
-  }
-}
-template <class V>
-NNRT_INLINE void store_partial(void* to, V vector, int bytes) {
-  copy_lanes<V>(to, &vector, bytes);
+  const I32 mask = I32{0, 4, 8, 12, 16, 20, 24, 28} < bytes;
+  return V(_mm256_maskload_epi32(static_cast<const int*>(from), __m256i(mask)));
 }
 
 NNRT_INLINE I32 widen(Vector<uint8_t, kLanes> bytes) {
@@ -53,25 +45,14 @@ NNRT_INLINE Vector<uint8_t, kLanes> low_bytes(I32 values) {
       _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1));
   return Vector<uint8_t, kLanes>(_mm_cvtsi128_si64(joined));
 }
-NNRT_INLINE __m256i low_bytes_of_halves(I16 values) {
-  return _mm256_shuffle_epi8(__m256i(values), _mm256_set1_epi64x(0x0e0c0a0806040200));
-}
-NNRT_INLINE WordBytes low_bytes(I16 values) {
-  const __m256i both = low_bytes_of_halves(values);
-  return WordBytes(
-      _mm_unpacklo_epi64(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
-}
-NNRT_INLINE WordBytes low_bytes_apart(I16 values) {
-  const __m256i both = low_bytes_of_halves(values);
-  return WordBytes(
-      _mm_unpacklo_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
-}
 
-// As in simd.h. Where one side is a constant, GCC would compare and blend.
+// As in portable/order.h. Where one side is a constant, GCC would compare and blend.
 NNRT_INLINE F32 min(F32 a, F32 b) { return _mm256_min_ps(b, a); }
 NNRT_INLINE F32 max(F32 a, F32 b) { return _mm256_max_ps(b, a); }
 
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
+// In the direction that simd/modes.h has set.
+NNRT_INLINE I32 round_to_integers(F32 values) { return I32(_mm256_cvtps_epi32(values)); }
 NNRT_INLINE F32 square_root(F32 values) { return _mm256_sqrt_ps(values); }
 
 // In assembly, because around the intrinsic GCC 12 copies and spills the sums of a large tile.
@@ -108,6 +89,18 @@ NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) {
 }
 NNRT_INLINE I16 narrow(I32 a, I32 b) {
   return I16(_mm256_permute4x64_epi64(__m256i(narrow_interleaved(a, b)), 0xd8));
+}
+
+NNRT_INLINE I16 add_saturated(I16 a, I16 b) {
+  return I16(_mm256_adds_epi16(__m256i(a), __m256i(b)));
+}
+NNRT_INLINE I8 narrow(I16 a, I16 b) {
+  return I8(_mm256_permute4x64_epi64(_mm256_packs_epi16(__m256i(a), __m256i(b)), 0xd8));
+}
+NNRT_INLINE I8 narrow_apart(I16 a, I16 b) {
+  const I32 order = {0, 4, 1, 5, 2, 6, 3, 7};
+  return I8(
+      _mm256_permutevar8x32_epi32(_mm256_packs_epi16(__m256i(a), __m256i(b)), __m256i(order)));
 }
 
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {

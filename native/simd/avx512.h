@@ -13,6 +13,7 @@
 #define NNRT_VECTOR_BYTES 64
 #define NNRT_HAS_BYTE_DOT
 #define NNRT_HAS_BYTE_SHUFFLE
+#define NNRT_HAS_ROUNDING_DOWN
 #include "simd/vector.h"
 
 namespace nnrt::avx512 {
@@ -20,6 +21,7 @@ namespace nnrt::avx512 {
 constexpr int kRegisters = 32;
 
 template <class V>
+  requires(sizeof(V) >= 16)
 NNRT_INLINE V load_partial(const void* from, int bytes) {
   const uint64_t mask = _bzhi_u64(~uint64_t{0}, bytes);
   if constexpr (sizeof(V) == 64) return V(_mm512_maskz_loadu_epi8(mask, from));
@@ -27,6 +29,7 @@ NNRT_INLINE V load_partial(const void* from, int bytes) {
   if constexpr (sizeof(V) == 16) return V(_mm_maskz_loadu_epi8(mask, from));
 }
 template <class V>
+  requires(sizeof(V) >= 16)
 NNRT_INLINE void store_partial(void* to, V vector, int bytes) {
   const uint64_t mask = _bzhi_u64(~uint64_t{0}, bytes);
   if constexpr (sizeof(V) == 64) _mm512_mask_storeu_epi8(to, mask, __m512i(vector));
@@ -55,15 +58,14 @@ NNRT_INLINE HalfBits to_half(F32 values) {
 NNRT_INLINE Vector<uint8_t, kLanes> low_bytes(I32 values) {
   return Vector<uint8_t, kLanes>(_mm512_cvtepi32_epi8(__m512i(values)));
 }
-NNRT_INLINE WordBytes low_bytes(I16 values) {
-  return WordBytes(_mm512_cvtepi16_epi8(__m512i(values)));
-}
 
-// As in simd.h. Where one side is a constant, GCC would compare and blend.
+// As in portable/order.h. Where one side is a constant, GCC would compare and blend.
 NNRT_INLINE F32 min(F32 a, F32 b) { return _mm512_min_ps(b, a); }
 NNRT_INLINE F32 max(F32 a, F32 b) { return _mm512_max_ps(b, a); }
 
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
+// In the direction that simd/modes.h has set.
+NNRT_INLINE I32 round_to_integers(F32 values) { return I32(_mm512_cvtps_epi32(values)); }
 NNRT_INLINE F32 square_root(F32 values) { return _mm512_sqrt_ps(values); }
 
 // In assembly, because around the intrinsics GCC 12 copies and spills the sums of a large tile.
@@ -97,12 +99,23 @@ NNRT_INLINE I16 interleave_high(I16 a, I16 b) {
 NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) {
   return I16(_mm512_packs_epi32(__m512i(low), __m512i(high)));
 }
-NNRT_INLINE I16 apart(I16 values) {
-  const I64 order = {0, 2, 4, 6, 1, 3, 5, 7};
-  return I16(_mm512_permutexvar_epi64(__m512i(order), __m512i(values)));
+NNRT_INLINE __m512i even_then_odd(__m512i words) {
+  return _mm512_permutexvar_epi64(__m512i(I64{0, 2, 4, 6, 1, 3, 5, 7}), words);
 }
-NNRT_INLINE I16 narrow(I32 a, I32 b) { return apart(narrow_interleaved(a, b)); }
-NNRT_INLINE WordBytes low_bytes_apart(I16 values) { return low_bytes(apart(values)); }
+NNRT_INLINE I16 narrow(I32 a, I32 b) {
+  return I16(even_then_odd(__m512i(narrow_interleaved(a, b))));
+}
+
+NNRT_INLINE I16 add_saturated(I16 a, I16 b) {
+  return I16(_mm512_adds_epi16(__m512i(a), __m512i(b)));
+}
+NNRT_INLINE I8 narrow(I16 a, I16 b) {
+  return I8(even_then_odd(_mm512_packs_epi16(__m512i(a), __m512i(b))));
+}
+NNRT_INLINE I8 narrow_apart(I16 a, I16 b) {
+  const I32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return I8(_mm512_permutexvar_epi32(__m512i(order), _mm512_packs_epi16(__m512i(a), __m512i(b))));
+}
 
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {
   return I64(_mm512_mul_epi32(__m512i(a), __m512i(b)));

@@ -12,18 +12,6 @@ namespace nnrt::baseline {
 
 constexpr int kRegisters = 16;
 
-// The first `bytes` of a vector, touching no memory beyond them. A load zeroes the rest.
-template <class V>
-NNRT_INLINE V load_partial(const void* from, int bytes) {
-  V vector{};
-  copy_lanes<V>(&vector, from, bytes);
-  return vector;
-}
-template <class V>
-NNRT_INLINE void store_partial(void* to, V vector, int bytes) {
-  copy_lanes<V>(to, &vector, bytes);
-}
-
 NNRT_INLINE I32 widen(Vector<uint8_t, kLanes> bytes) { return convert<I32>(bytes); }
 NNRT_INLINE I32 widen(Vector<int8_t, kLanes> bytes) { return convert<I32>(bytes); }
 NNRT_INLINE I16 widen(Vector<uint8_t, 2 * kLanes> bytes) { return convert<I16>(bytes); }
@@ -51,7 +39,6 @@ NNRT_INLINE HalfBits to_half(F32 values) {
 NNRT_INLINE Vector<uint8_t, kLanes> low_bytes(I32 values) {
   return convert<Vector<uint8_t, kLanes>>(values);
 }
-NNRT_INLINE WordBytes low_bytes(I16 values) { return convert<WordBytes>(values); }
 
 // a * b + c, fused where the processor can.
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return a * b + c; }
@@ -88,8 +75,25 @@ NNRT_INLINE I16 narrow(I32 a, I32 b) {
   return __builtin_shufflevector(saturate(a), saturate(b), 0, 2, 4, 6, 8, 10, 12, 14);
 }
 NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) { return narrow(low, high); }
-// The low bytes of narrow_interleaved(a, b), with all those of `a` first.
-NNRT_INLINE WordBytes low_bytes_apart(I16 values) { return low_bytes(values); }
+
+NNRT_INLINE I16 add_saturated(I16 a, I16 b) {
+  const I16 sum = a + b;
+  return ((sum ^ a) & (sum ^ b)) < 0 ? (a >> 15) ^ 32767 : sum;
+}
+
+// The lanes of `a` and then those of `b`, saturated to 8 bits.
+NNRT_INLINE I8 narrow(I16 a, I16 b) {
+#ifdef __SSE2__
+  return I8(_mm_packs_epi16(__m128i(a), __m128i(b)));
+#else
+  const auto saturate = [](I16 x) { return I8(x < -128 ? -128 : x > 127 ? 127 : x); };
+  return __builtin_shufflevector(saturate(a), saturate(b), 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20,
+                                 22, 24, 26, 28, 30);
+#endif
+}
+// The same for two results of narrow_interleaved, which also puts the lanes of each of their four
+// operands together again.
+NNRT_INLINE I8 narrow_apart(I16 a, I16 b) { return narrow(a, b); }
 
 // The full products of the even lanes.
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {

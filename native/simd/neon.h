@@ -14,21 +14,10 @@ namespace nnrt::NNRT_ISA {
 
 constexpr int kRegisters = 32;
 
-template <class V>
-NNRT_INLINE V load_partial(const void* from, int bytes) {
-  V vector{};
-  copy_lanes<V>(&vector, from, bytes);
-  return vector;
-}
-template <class V>
-NNRT_INLINE void store_partial(void* to, V vector, int bytes) {
-  copy_lanes<V>(to, &vector, bytes);
-}
-
 NNRT_INLINE I16 widen(Vector<uint8_t, 2 * kLanes> bytes) { return I16(vmovl_u8(uint8x8_t(bytes))); }
 NNRT_INLINE I16 widen(Vector<int8_t, 2 * kLanes> bytes) { return vmovl_s8(bytes); }
 NNRT_INLINE I32 widen(Vector<uint8_t, kLanes> bytes) {
-  return vmovl_s16(vget_low_s16(widen(WordBytes(vdup_n_u32(uint32_t(bytes))))));
+  return vmovl_s16(vget_low_s16(widen(Vector<uint8_t, 2 * kLanes>(vdup_n_u32(uint32_t(bytes))))));
 }
 NNRT_INLINE I32 widen(Vector<int8_t, kLanes> bytes) {
   return vmovl_s16(vget_low_s16(vmovl_s8(int8x8_t(vdup_n_u32(uint32_t(bytes))))));
@@ -37,10 +26,9 @@ NNRT_INLINE F32 widen(HalfBits halves) { return vcvt_f32_f16(float16x4_t(halves)
 
 NNRT_INLINE HalfBits to_half(F32 values) { return HalfBits(vcvt_f16_f32(values)); }
 
-NNRT_INLINE WordBytes low_bytes(I16 values) { return WordBytes(vmovn_s16(values)); }
 NNRT_INLINE Vector<uint8_t, kLanes> low_bytes(I32 values) {
   const int16x4_t words = vmovn_s32(values);
-  return Vector<uint8_t, kLanes>(uint32x2_t(low_bytes(vcombine_s16(words, words)))[0]);
+  return Vector<uint8_t, kLanes>(uint32x2_t(vmovn_s16(vcombine_s16(words, words)))[0]);
 }
 
 NNRT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
@@ -59,7 +47,10 @@ NNRT_INLINE I16 interleave_low(I16 a, I16 b) { return vzip1q_s16(a, b); }
 NNRT_INLINE I16 interleave_high(I16 a, I16 b) { return vzip2q_s16(a, b); }
 NNRT_INLINE I16 narrow(I32 a, I32 b) { return vqmovn_high_s32(vqmovn_s32(a), b); }
 NNRT_INLINE I16 narrow_interleaved(I32 low, I32 high) { return narrow(low, high); }
-NNRT_INLINE WordBytes low_bytes_apart(I16 values) { return low_bytes(values); }
+
+NNRT_INLINE I16 add_saturated(I16 a, I16 b) { return vqaddq_s16(a, b); }
+NNRT_INLINE I8 narrow(I16 a, I16 b) { return vqmovn_high_s16(vqmovn_s16(a), b); }
+NNRT_INLINE I8 narrow_apart(I16 a, I16 b) { return narrow(a, b); }
 
 NNRT_INLINE I64 multiply_even(I32 a, I32 b) {
   return vmull_s32(vmovn_s64(I64(a)), vmovn_s64(I64(b)));

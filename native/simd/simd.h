@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include NNRT_ISA_HEADER
+#include "portable/order.h"
 
 namespace nnrt::NNRT_ISA {
 
@@ -23,20 +24,6 @@ template <class T>
 using Wide = std::conditional_t<Floating<T>, F32, I32>;
 template <class V>
 using LaneOf = std::remove_cvref_t<decltype(V{}[0])>;
-
-// For scalars and vectors alike. If either is NaN, the result is `a`.
-template <class V>
-NNRT_INLINE constexpr V min(V a, V b) {
-  return b < a ? b : a;
-}
-template <class V>
-NNRT_INLINE constexpr V max(V a, V b) {
-  return a < b ? b : a;
-}
-template <class V>
-NNRT_INLINE constexpr V clamp(V value, V low, V high) {
-  return min(max(value, low), high);
-}
 
 template <class V>
 NNRT_INLINE V splat(LaneOf<V> value) {

@@ -20,12 +20,12 @@ using Vector = typename VectorOf<T, N>::type;
 
 using F32 = Vector<float>;
 using F64 = Vector<double>;
+using I8 = Vector<int8_t>;
 using I16 = Vector<int16_t>;
 using I32 = Vector<int32_t>;
 using U32 = Vector<uint32_t>;
 using I64 = Vector<int64_t>;
 using HalfBits = Vector<uint16_t, kLanes>;
-using WordBytes = Vector<uint8_t, 2 * kLanes>;  // One byte for each lane of an I16.
 
 template <class To, class From>
 NNRT_INLINE To convert(From vector) {
@@ -44,6 +44,19 @@ NNRT_INLINE void copy_lanes(void* to, const void* from, int bytes) {
   } else if constexpr (Piece > sizeof(V{}[0])) {
     copy_lanes<V, Piece / 2>(to, from, bytes);
   }
+}
+
+// The first `bytes` of a vector, touching no memory beyond them. A load zeroes the rest. An
+// instruction set with masked moves overloads these.
+template <class V>
+NNRT_INLINE V load_partial(const void* from, int bytes) {
+  V vector{};
+  copy_lanes<V>(&vector, from, bytes);
+  return vector;
+}
+template <class V>
+NNRT_INLINE void store_partial(void* to, V vector, int bytes) {
+  copy_lanes<V>(to, &vector, bytes);
 }
 
 }  // namespace nnrt::NNRT_ISA

@@ -13,7 +13,7 @@ from ..errors import ExecutionError, UnsupportedError
 from ..limits import ADDRESSABLE
 from ..types import Shape, format_shape
 
-_MOST_AXES = 8  # Of a Walk in native/kernels/strided.h.
+MOST_AXES = 8  # Of a Walk in native/kernels/strided.h.
 
 
 class Memory(NamedTuple):
@@ -127,8 +127,8 @@ def walk(first: View, second: View) -> dict[str, Any]:
             axes[-1] = (axes[-1][0] * size, *axes[-1][1:])
         else:
             axes.append((size, a, b))
-    if len(axes) > _MOST_AXES:
-        raise UnsupportedError(f"kernels follow {_MOST_AXES} axes, but this takes {len(axes)}")
+    if len(axes) > MOST_AXES:
+        raise UnsupportedError(f"kernels follow {MOST_AXES} axes, but this takes {len(axes)}")
     shape, first_strides, second_strides = zip(*(axes or [(1, 1, 1)]), strict=True)
     return {
         "rank": len(shape),

@@ -20,6 +20,7 @@ from .buffers import Buffer, Memory
 from .chains import chained
 from .device import Launch, Plan, Program
 from .folding import folded
+from .forwarding import forwarded
 from .placement import placed
 from .planner import ALIGNMENT
 from .recorder import Recorder
@@ -79,6 +80,8 @@ class Cpu:
             launches = folded(launches, outside, constants)
         if settings.allows("placement"):
             launches = placed(launches, outside, constants)
+        if settings.allows("fold_copies"):
+            launches = forwarded(launches, outside, constants)
         if settings.allows("chains"):
             launches = chained(launches, outside, self._kernels, settings.threads)
         return launches

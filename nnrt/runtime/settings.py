@@ -50,7 +50,7 @@ def make_settings(
 
 def rewrite_names() -> list[str]:
     """What `compile` can do to a graph and to its launches, in order."""
-    of_launches = ["optional_kernels", "fold_steps", "placement", "chains"]
+    of_launches = ["optional_kernels", "fold_steps", "placement", "fold_copies", "chains"]
     return ["fold_constants", *registry.rewrites(), *of_launches]
 
 

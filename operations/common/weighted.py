@@ -31,7 +31,7 @@ OUTPUT = Output(quantization="own")
 
 
 class Rounding(enum.IntEnum):
-    """As in native/kernels/epilogue.h."""
+    """As in native/portable/rounding.h."""
 
     FIXED_POINT = 0
     DOUBLE = 1
@@ -146,6 +146,7 @@ def make_epilogue(
         "output_zero_point": output.zero_point,
         "filter_is_signed": filter.dtype == np.int8,
         "rounding": rounding,
+        "least_multiplier": min(factors.min(), 1.0),
         "largest_multiplier": min(factors.max(), 1.0),
     }
     return Epilogue(bias, plan.constant(factors, np.float64), numerics)

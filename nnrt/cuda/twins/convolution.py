@@ -53,7 +53,6 @@ def choose_tile(products: int, pixels: int, channels: int) -> Tile:
 
 @twin("convolution", MULTIPLIABLE)
 def convolution(plan: Recorder, a: Arguments, dtype: str) -> None:
-    del a["tail"]  # Only the CPU folds steps into a layer.
     batches, y, x = a.window
     pixels, depth = batches * y.output * x.output, y.taps * x.taps * a.input_channels
     check_counts(a, {"channels": a.output_channels, "weights for a channel": depth})
