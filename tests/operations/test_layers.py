@@ -36,8 +36,21 @@ def test_depthwise_conv_2d(rng, kind, depth):
     )
 
 
+@pytest.mark.parametrize("dilation", [1, 2])
+@pytest.mark.parametrize(("height", "width", "depth"), [(21, 3, 32), (5, 12, 43), (2, 70, 37)])
+@pytest.mark.parametrize("side", [3, 5])
+@pytest.mark.parametrize("kind", KINDS)
+def test_depthwise_filters_that_slide(rng, kind, side, height, width, depth, dilation):
+    shape, filter = (2, height, width, depth), (1, side, side, depth)
+    x, weights, bias, keywords = random_layer(rng, kind, shape, filter, 3)
+    before = rng.integers(0, side * dilation, 2)
+    keywords |= {"padding": np.c_[before, side * dilation - before].tolist(), "dilation": dilation}
+    check_devices(lambda x: ops.depthwise_conv_2d(x, weights, bias, **keywords), x)
+
+
 @pytest.mark.parametrize(
-    ("rows", "size", "units"), [(1, 1, 1), (1, 300, 70), (7, 33, 17), (500, 6, 40), (13, 9000, 5)]
+    ("rows", "size", "units"),
+    [(1, 1, 1), (1, 300, 70), (1, 9, 300), (7, 33, 17), (500, 6, 40), (13, 9000, 5)],
 )
 @pytest.mark.parametrize("kind", KINDS)
 def test_fully_connected(rng, kind, rows, size, units):
@@ -77,6 +90,26 @@ def test_ties_and_extreme_multipliers(function, multiplier, activation, rounding
     bias = np.array([0, 2, -(2**31) + 400, 2**31 - 20000, 2**23], np.int32)
     keywords = {"activation": activation, "rounding": rounding, "scale": 1 / multiplier}
     check_devices(lambda x: function(x, weights, bias, **keywords), x)
+
+
+@pytest.mark.parametrize("exponent", [1, 2, 5, 8, 11, 13, 14, 15, 16])
+@pytest.mark.parametrize("zero_point", [-128, 127])
+def test_sums_at_every_step_of_the_output(rng, exponent, zero_point):
+    """Each channel has its own multiplier, and sums around where one output turns to the next."""
+    turns = np.tile(np.arange(255), 24) + 0.5 - 128 - zero_point
+    scales = (2.0**-exponent * rng.uniform(0.5, 0.99, turns.size)).astype(np.float32)
+    weights = Quantized(np.ones((turns.size, 1, 1, 1), np.int8), scales, axis=0)
+    x = Quantized(np.arange(-3, 4, dtype=np.int8).reshape(1, 1, 7, 1), 1.0)
+    bias = (turns * 0.9999999 / scales).astype(np.int32)
+    keywords = {"scale": 0.9999999, "zero_point": zero_point}
+    (y,) = check_devices(lambda x: ops.conv_2d(x, weights, bias, **keywords), x)
+    assert (y[0, 0, 0] != y[0, 0, -1]).mean() > 0.7
+
+
+def test_a_quantized_layer_leaves_floats_rounding_to_nearest(rng):
+    x, weights, bias, output = random_layer(rng, "int8", (1, 5, 5, 8), (8, 1, 1, 8), 0)
+    ops.conv_2d(x, weights, bias, **output)
+    assert ops.sub(np.float32([1]), np.float32([2**-30])).item() == 1
 
 
 @pytest.mark.parametrize(

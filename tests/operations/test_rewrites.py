@@ -7,28 +7,11 @@ import pytest
 
 import nnrt
 from nnrt import ops
-from nnrt.plugin import rewrite_names
 from nnrt.runtime import chains
 from nnrt.tools.conformance import run
 from support.devices import DTYPES, ISAS, check_model, model_of, random_tensor, stored, using
 from support.layers import KINDS, random_layer
-
-
-def kernels(model, x, **settings):
-    return [step.kernel for step in model.compile(threads=1, **settings).profile(stored(x)).steps]
-
-
-def without(name):
-    return [other for other in rewrite_names() if other != name]
-
-
-def layer(rng, function, x, shape, **keywords):
-    """A layer with random weights on the symbol `x`."""
-    axis = 3 if function is ops.depthwise_conv_2d else 0
-    like, weights, bias, output = random_layer(rng, x.dtype.name, x.shape, shape, axis)
-    if output:
-        output["scale"] *= x.scale / like.scale
-    return function(x, weights, stored(bias), **keywords, **output)
+from support.rewrites import kernels, layer, without
 
 
 def test_an_unknown_name_is_refused():
@@ -143,7 +126,7 @@ def test_results_are_written_straight_into_a_concatenation(rng, dtype, axis, ima
     model = model_of(joined, x)
     check_model(model, x)
     assert kernels(model, x).count("copy") == copies
-    assert kernels(model, x, rewrites=without("placement")).count("copy") == 4
+    assert kernels(model, x, rewrites=without("placement", "fold_copies")).count("copy") == 4
 
 
 def test_nested_concatenations_and_shared_parts(rng):

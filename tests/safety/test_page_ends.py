@@ -6,8 +6,8 @@ import mmap
 import numpy as np
 import pytest
 
-from nnrt import ops
-from support.devices import DTYPES, ISAS, model_of, stored, using
+from nnrt import Quantized, ops
+from support.devices import DTYPES, ISAS, model_of, random_tensor, stored, using
 from support.layers import random_layer, random_window
 
 CHANNELS = [1, 3, 8, 12, 16, 17, 24, 40, 67]
@@ -36,6 +36,14 @@ def layers(rng, dtype):
     yield (lambda x, w: ops.conv_2d(x, w, bias, **window, **output)), x, dense
     _, filter, _, output = random_layer(rng, dtype, shape, (1, *taps, depth), 3)
     yield (lambda x, w: ops.depthwise_conv_2d(x, w, **window, **output)), x, filter
+    _, wide, _, output = random_layer(rng, dtype, shape, (1, 5, 5, depth), 3)
+    yield (lambda x: ops.depthwise_conv_2d(x, wide, padding="same", **output)), x
+    _, point, _, output = random_layer(rng, dtype, shape, (depth, 1, 1, depth), 0)
+    if output:  # Small enough to be multiplied in pairs.
+        point = Quantized(point.values // 8, point.scale, point.zero_point // 8)
+    yield (lambda x: ops.add(x, ops.conv_2d(x, point, **output), **output)), x
+    line = random_tensor(rng, 2 * depth + 1, dtype)
+    yield (lambda x: ops.strided_slice(x, [0], [2 * depth + 1], [2])), line
     yield (lambda x: ops.resize_bilinear(x, size=rng.integers(1, 20, 2))), x
     yield (lambda x: ops.max_pool_2d(x, filter_size=rng.integers(1, 4), padding="same")), x
     image, square, _, output = random_layer(

@@ -1,0 +1,114 @@
+"""Steps and copies that fold into their neighbours leave the same bits."""
+
+import numpy as np
+import pytest
+
+from nnrt import Quantized, ops
+from nnrt.runtime import chains
+from support.devices import ISAS, check_model, model_of, random_tensor, stored, using
+from support.rewrites import kernels, layer, without
+
+
+def launches_saved(model, x, rewrite):
+    """Having checked the results with and without the rewrite."""
+    check_model(model, stored(x))
+    for isa in ISAS:
+        with using(isa):
+            results = [model.compile(rewrites=r).run(stored(x)) for r in (True, without(rewrite))]
+        for folded, apart in zip(*results, strict=True):
+            np.testing.assert_array_equal(folded, apart)
+    return len(kernels(model, x, rewrites=without(rewrite))) - len(kernels(model, x))
+
+
+def ramp(*shape):
+    return np.linspace(-1, 1, np.prod(shape), dtype=np.float32).reshape(shape)
+
+
+@pytest.mark.parametrize(
+    ("tail", "saved"),
+    [
+        (lambda y, x: ops.add(y, x), 1),
+        (lambda y, x: ops.add(x, y, activation="relu6"), 1),
+        (lambda y, x: ops.add(y, ramp(y.shape[3])), 1),
+        (lambda y, x: ops.prelu(ops.add(y, x), ramp(1, 1, y.shape[3])), 2),
+        (lambda y, x: ops.leaky_relu(y, alpha=0.3), 1),
+        (lambda y, x: ops.hard_swish(ops.add(x, y)), 2),
+        (lambda y, x: ops.clip(ops.add(y, x), low=-0.5, high=2), 2),
+        (lambda y, x: ops.concatenation([ops.leaky_relu(ops.add(y, x)), x], 3), 3),
+        (lambda y, x: ops.add(y, ops.tanh(x)), 1),
+        (lambda y, x: ops.add(ops.add(y, x), x), 1),
+        (lambda y, x: ops.add(ops.leaky_relu(y), x), 1),
+        (lambda y, x: ops.add(ops.relu(y), x), 0),
+        (lambda y, x: ops.add(y, y), 0),
+        (lambda y, x: [y, ops.add(y, x)], 0),
+        (lambda y, x: ops.prelu(x, y), 0),
+        (lambda y, x: ops.add(y, ramp(y.shape[2], 1)), 0),
+        (lambda y, x: ops.add(y, ramp(2, *y.shape)), 0),
+    ],
+)
+@pytest.mark.parametrize("shape", [(1, 7, 5, 5), (2, 9, 7, 24), (1, 3, 2, 75)])
+def test_a_float_layer_does_the_steps_after_it(rng, shape, tail, saved):
+    x = random_tensor(rng, shape, "float32")
+    filter = (shape[3], 2, 2, shape[3])
+    model = model_of(lambda x: tail(layer(rng, ops.conv_2d, x, filter, padding="same"), x), x)
+    assert launches_saved(model, x, "fold_steps") == saved
+
+
+@pytest.mark.parametrize("units", [64, 139])
+def test_a_lone_row_has_a_tail_too(rng, units):
+    x = random_tensor(rng, (1, units), "float32")
+    model = model_of(
+        lambda x: ops.prelu(
+            ops.add(layer(rng, ops.fully_connected, x, (units, units)), x), ramp(units)
+        ),
+        x,
+    )
+    assert launches_saved(model, x, "fold_steps") == 2
+
+
+def test_an_addend_is_not_taken_for_the_image_of_a_chain(rng, monkeypatch):
+    def block(x):
+        shortcut = layer(rng, ops.conv_2d, x, (8, 1, 1, 8))
+        return ops.add(layer(rng, ops.conv_2d, x, (8, 3, 3, 8), padding="same"), shortcut)
+
+    monkeypatch.setattr(chains, "_CACHE_BYTES", 16 << 10)
+    x = random_tensor(rng, (1, 70, 11, 8), "float32")
+    model = model_of(block, x)
+    check_model(model, x)
+    assert kernels(model, x) == ["convolution_float32"] * 2
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_functions_of_one_byte_become_one_table(dtype):
+    def steps(x):
+        y = ops.quantize(x, dtype="int8", scale=0.07, zero_point=-3)
+        y = ops.sub(y, Quantized(np.int8([40]), 0.02), scale=0.06, zero_point=9)
+        return ops.logistic(ops.mul(y, Quantized(np.int8([-90]), 0.01), scale=0.05))
+
+    x = Quantized(np.arange(256).astype(dtype), 0.05, 100)
+    model = model_of(steps, x)
+    assert launches_saved(model, x, "fold_steps") == 3
+    assert kernels(model, x) == ["look_up"]
+
+
+@pytest.mark.parametrize(("channels", "parts", "saved"), [(64, 2, 1), (116, 2, 1), (120, 8, 0)])
+def test_a_channel_shuffle_folds_into_a_split(rng, channels, parts, saved):
+    x = random_tensor(rng, (2, 3, 5, channels), "uint8")
+    model = model_of(lambda x: ops.split(ops.channel_shuffle(x, 2), 3, parts), x)
+    assert launches_saved(model, x, "fold_copies") == saved
+
+
+def test_slices_of_rearranged_tensors(rng):
+    def rearranged(x):
+        y = ops.transpose(x, rng.permutation(4))
+        y = ops.reshape(y, rng.permutation(x.shape)) if rng.random() < 0.4 else y
+        return [part_of(y) for _ in range(rng.integers(1, 3))]
+
+    def part_of(y):
+        is_cut = rng.random(4) < 0.4
+        begin = rng.integers(0, np.array(y.shape) // 2 + 1) * is_cut
+        end = np.where(is_cut, rng.integers(begin + 1, np.array(y.shape) + 1), y.shape)
+        return ops.strided_slice(y, begin, end, np.where(is_cut, rng.integers(1, 4, 4), 1))
+
+    inputs = [ramp(*rng.choice([1, 2, 4, 6, 9], 3), 12) for _ in range(150)]
+    assert sum(launches_saved(model_of(rearranged, x), x, "fold_copies") for x in inputs) > 30
