@@ -1,6 +1,7 @@
-// Broadcast arithmetic on 8-bit tensors, in fixed point. The output may be of either signedness.
+// Broadcast arithmetic on 8-bit tensors. The output may be of either signedness.
 #include "kernels/elementwise.h"
 #include "kernels/fixed_point.h"
+#include "simd/math.h"
 
 namespace nnrt::NNRT_ISA {
 namespace {
@@ -64,6 +65,22 @@ void prelu(const Arguments& arguments, Range elements) {
   });
 }
 
+// ONNX's rule. The multipliers are then the scales, which are such that no real number overflows.
+template <class T, bool Multiplies>
+void through_reals(const Arguments& arguments, Range elements) {
+  const F32 a_scale = splat<F32>(static_cast<float>(arguments.a_multiplier));
+  const F32 b_scale = splat<F32>(static_cast<float>(arguments.b_multiplier));
+  const F32 scale = splat<F32>(static_cast<float>(arguments.output_multiplier));
+  combine_steps<T>(arguments, elements, [=](I32 a, I32 b) NNRT_INLINE_LAMBDA {
+    const F32 x = convert<F32>(a) * a_scale, y = convert<F32>(b) * b_scale;
+    const F32 steps =
+        clamp((Multiplies ? x * y : x + y) / scale, splat<F32>(-256), splat<F32>(256));
+    return I32(steps + kRounder) - I32(splat<F32>(kRounder));
+  });
+}
+
+NNRT_KERNEL(add_reals, Bytes, measure_elements<Arguments>, through_reals<T, false>);
+NNRT_KERNEL(multiply_reals, Bytes, measure_elements<Arguments>, through_reals<T, true>);
 NNRT_KERNEL(add, Bytes, measure_elements<Arguments>, sum<T, 1>);
 NNRT_KERNEL(subtract, Bytes, measure_elements<Arguments>, sum<T, -1>);
 NNRT_KERNEL(multiply, Bytes, measure_elements<Arguments>, multiply<T>);

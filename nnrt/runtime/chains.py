@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .. import _native
 from .buffers import Buffer
-from .device import Launch
+from .device import Launch, nodes_of
 from .planner import ALIGNMENT
 from .structs import Layout, Pointer
 
@@ -25,6 +25,7 @@ _MOST_REPEATED_WORK = 0.03
 class _Stage(NamedTuple):
     launch: Launch
     kernel: _native.Kernel
+    work: _native.Work
     source: Pointer | None  # To the rows of the stage before.
     result: Pointer
     images: int
@@ -36,10 +37,6 @@ class _Stage(NamedTuple):
     @property
     def row_bytes(self) -> int:
         return self.result.view.buffer.size // (self.images * self.rows)
-
-    @property
-    def work(self) -> _native.Work:
-        return self.kernel.measure(self.launch.arguments)
 
     @property
     def weight_bytes(self) -> int:
@@ -60,9 +57,13 @@ def chained(
         stages = list(
             _stages(launches[position : position + _native.MOST_STAGES], passing, kernels)
         )
-        while len(stages) > 1 and not (_band_rows(stages) and _repeats_little(stages, threads)):
+        while len(stages) > 1:
+            if _repeats_little(stages, threads) and (band_rows := _band_rows(stages)):
+                result.append(_join(stages, band_rows, threads))
+                break
             stages.pop()
-        result.append(_join(stages, threads) if len(stages) > 1 else launches[position])
+        else:
+            result.append(launches[position])
         position += max(len(stages), 1)
     return result
 
@@ -77,6 +78,7 @@ def _stages(
             return
         (result,) = (pointer for pointer in launch.pointers if pointer.is_written)
         kernel, source = kernels[launch.rows.kernel or launch.name], None
+        work = kernel.measure(launch.arguments)
         if last is not None:
             link = last.result.view
             source = next((p for p in launch.pointers if p.view.buffer is link.buffer), None)
@@ -95,10 +97,10 @@ def _stages(
                 return
             reach = (y.taps - 1) * y.dilation + 1
             last = _Stage(
-                launch, kernel, source, result, images, y.output, y.stride, reach, y.padding
+                launch, kernel, work, source, result, images, y.output, y.stride, reach, y.padding
             )
         elif last is not None and source is not None and source.view.size == result.view.size:
-            last = _Stage(launch, kernel, source, result, last.images, last.rows)
+            last = _Stage(launch, kernel, work, source, result, last.images, last.rows)
         else:
             return
         yield last
@@ -138,9 +140,8 @@ def _repeats_little(stages: Sequence[_Stage], threads: int) -> bool:
     return repeated * (_parts(threads) - 1) <= _MOST_REPEATED_WORK * sum(cycles) * stages[0].images
 
 
-def _join(stages: Sequence[_Stage], threads: int) -> Launch:
-    band_rows, images = _band_rows(stages), stages[0].images
-    works = [stage.work for stage in stages]
+def _join(stages: Sequence[_Stage], band_rows: int, threads: int) -> Launch:
+    images, works = stages[0].images, [stage.work for stage in stages]
     structs = [_padded(stage.launch.arguments) for stage in stages]
     starts = _ends(_CHAIN.size + _STAGE.size * len(stages), list(map(len, structs)))
     # Kernels may read a vector past the rows that they need.
@@ -187,7 +188,7 @@ def _join(stages: Sequence[_Stage], threads: int) -> Launch:
         _native.CHAIN,
         _padded(header) + b"".join(structs),
         pointers,
-        nodes=tuple(dict.fromkeys(node for stage in stages for node in stage.launch.nodes)),
+        nodes=nodes_of(*(stage.launch for stage in stages)),
         products=sum(stage.launch.products for stage in stages),
     )
 

@@ -47,6 +47,15 @@ class Launch:
     absorb: Callable[[Recorder, Any], None] | None = None
     products: int = 0  # How many multiplications its operations are defined by.
 
+    @property
+    def can_take_more(self) -> bool:
+        """Whether to fold it further. Without an end, a long line of steps takes quadratic time."""
+        return len(self.nodes) < 16
+
+
+def nodes_of(*launches: Launch) -> tuple[Node, ...]:
+    return tuple(dict.fromkeys(node for launch in launches for node in launch.nodes))
+
 
 @dataclass(frozen=True)
 class Program:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .buffers import Buffer
 from .constants import Constants
-from .device import Launch
+from .device import Launch, nodes_of
 from .recorder import Recorder
 
 
@@ -34,7 +34,7 @@ def folded(launches: Sequence[Launch], outside: set[Buffer], constants: Constant
 
 
 def _merged(writer: Launch, link: Buffer, reader: Launch, constants: Constants) -> Launch | None:
-    if writer.absorb is None or reader.step is None:
+    if writer.absorb is None or reader.step is None or not writer.can_take_more:
         return None
     pointers = (*writer.pointers, *reader.pointers)
     if not all(p.view.is_whole for p in pointers if p.view.buffer is link or p.is_written):
@@ -44,4 +44,4 @@ def _merged(writer: Launch, link: Buffer, reader: Launch, constants: Constants) 
     if not recorder.launches:
         return None
     (merged,) = recorder.launches
-    return replace(merged, nodes=tuple(dict.fromkeys(writer.nodes + reader.nodes)))
+    return replace(merged, nodes=nodes_of(writer, reader))

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from .buffers import MOST_AXES, Buffer, View, walk
 from .constants import Constants
-from .device import Launch
+from .device import Launch, nodes_of
 from .recorder import Recorder
 
 # Copies that each pick out lone elements would be slower than the one that moved vectors.
@@ -32,7 +32,7 @@ def forwarded(
 
     result: list[Launch | None] = list(launches)
     for position, first in enumerate(result):
-        if first is None or first.name != "copy":
+        if first is None or first.name != "copy" or not first.can_take_more:
             continue
         source, middle = (pointer.view for pointer in first.pointers)
         writer, *readers = users[middle.buffer]
@@ -44,7 +44,7 @@ def forwarded(
         if copies and all(copies):
             result[position] = None
             for reader, copy in zip(readers, filter(None, copies), strict=True):
-                result[reader] = replace(copy, nodes=tuple(dict.fromkeys(first.nodes + copy.nodes)))
+                result[reader] = replace(copy, nodes=nodes_of(first, copy))
     return list(filter(None, result))
 
 

@@ -13,6 +13,8 @@ from .tail import Step, Tail
 from .weighted import Epilogue
 from .window import Window, WindowAxis
 
+_MOST_PAIRED_DEPTH = 1 << 16  # Bounds the packer's scratch, which has some hundred bytes for each.
+
 
 def rearranged(plan: Recorder, weights: Tensor, arrange: Callable[[Any], Any]) -> View:
     """A contiguous `arrange(weights)`, where `arrange` slices or transposes arrays and views alike.
@@ -64,6 +66,7 @@ def pack_in_pairs(plan: Recorder, source: View, filter: View, epilogue: Epilogue
     # It gathers each patch of several pixels, which only enough channels make up for.
     is_wide = depth == source.shape[2] or (channels >= 32 and source.shape[2] >= 8)
     suits = products == 1 and is_constant and filter.is_contiguous and is_wide
+    suits = suits and depth <= _MOST_PAIRED_DEPTH
     if not (suits and plan.offers(f"paired_convolution_{source.dtype}")):
         return None
     try:

@@ -36,7 +36,8 @@ class Tail(NamedTuple):
     def then(self, plan: Recorder, result: View, step: Step) -> "Tail | None":
         """With a `step` on the layer's `result` too, if the kernel's order of steps allows it."""
         is_bounded = (self.numerics["low"], self.numerics["high"]) != _UNBOUNDED
-        if is_bounded or self.slopes or self.hard_swish or step.output.size != result.size:
+        is_alike = (step.output.size, step.output.dtype) == (result.size, result.dtype)
+        if is_bounded or self.slopes or self.hard_swish or not is_alike:
             return None
         channels = result.shape[-1]
         comes_first = step.inputs[0].buffer is result.buffer

@@ -89,7 +89,9 @@ class Combination:
         elif self.b.size == 1 and self.b.operand.is_constant:
             launch_table(plan, lambda a: self._quantized(a, self.b.value.ravel()), a, output)
         elif (rule := self.function.rule) and rule.has_kernel and (by := self._multipliers):
-            self._launch(plan, a, b, output, **self._fixed_point_arguments(by))
+            self._launch(plan, a, b, output, **self._quantized_arguments(by))
+        elif self._suits_reals and plan.offers(f"{self.function.kernel}_reals_{output.dtype}"):
+            self._launch(plan, a, b, output, "_reals", **self._quantized_arguments(self._scales))
         else:
             launch_pair_table(plan, self._quantized, *self._as_read(a, b), output)
 
@@ -98,11 +100,23 @@ class Combination:
         return self.a.is_quantized and self.b.is_quantized
 
     @property
+    def _scales(self) -> Factors:
+        return Factors(self.a.scale, self.b.scale, self.output.scale)
+
+    @property
+    def _suits_reals(self) -> bool:
+        return (
+            self.rounding == "onnx"
+            and self.a.dtype == self.output.dtype
+            and max(self._scales) < 1e15
+        )
+
+    @property
     def _multipliers(self) -> Factors | None:
         rule = self.function.rule
         if self.rounding == "onnx":
             return None
-        return rule and rule.multipliers(Factors(self.a.scale, self.b.scale, self.output.scale))
+        return rule and rule.multipliers(self._scales)
 
     def _rounded(self, a: Array, b: Array) -> Array:
         stored = self.output.from_real(self.function.meaning(a, b))
@@ -125,7 +139,7 @@ class Combination:
         a_shape, b_shape = self.shapes or (a.shape, b.shape)
         return a.reshape(a_shape), b.reshape(b_shape)
 
-    def _fixed_point_arguments(self, by: Factors) -> dict[str, Any]:
+    def _quantized_arguments(self, by: Factors) -> dict[str, Any]:
         limits = np.iinfo(self.output.dtype)
         return {
             "a_multiplier": by.a,
@@ -138,10 +152,12 @@ class Combination:
             "high": min(self.bounds[1], limits.max),
         }
 
-    def _launch(self, plan: Recorder, a: View, b: View, output: View, **arguments: Any) -> None:
+    def _launch(
+        self, plan: Recorder, a: View, b: View, output: View, form: str = "", **arguments: Any
+    ) -> None:
         a, b = self._as_read(a, b)
         plan.launch(
-            f"{self.function.kernel}_{output.dtype}",
+            f"{self.function.kernel}{form}_{output.dtype}",
             operands=operands(a, b, output),
             **{"low": self.bounds[0], "high": self.bounds[1], **arguments},
         )

@@ -87,8 +87,8 @@ class Recording:
                 self._packers |= dict.fromkeys(written, launch)
             return plan
 
-        def recorded_join(stages, threads):
-            chain = join(stages, threads)
+        def recorded_join(stages, *settings):
+            chain = join(stages, *settings)
             self._stages[id(chain)] = chain, stages
             return chain
 

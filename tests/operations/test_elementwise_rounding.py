@@ -182,3 +182,13 @@ def test_onnx_rounds_ties_to_even(function, is_quantized):
     output = {"scale": 2, "zero_point": 101}
     (y,) = check_devices(lambda x: function(x, rounding="onnx", **output), x)
     assert y.tolist() == [99, 99, 101, 101, 103, 103, 127]
+
+
+@pytest.mark.parametrize("size", [1e-40, 1e-20, 1, 1e14, 1e38])
+@pytest.mark.parametrize("function", [ops.add, ops.mul])
+@pytest.mark.parametrize("dtype", BOTH)
+def test_onnx_arithmetic_on_every_pair(rng, dtype, function, size):
+    a, b = every_value(rng, dtype), every_value(rng, dtype)
+    a = Quantized(a.values[:, None], float(np.float32(a.scale * size)), a.zero_point)
+    output = random_output(rng, dtype, a.scale * (1 if function is ops.add else 2))
+    check_devices(functools.partial(function, rounding="onnx", **output), a, b)
