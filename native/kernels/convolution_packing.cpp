@@ -132,6 +132,8 @@ void pack(const Arguments& a, Range items) {
   using Bias = std::conditional_t<Byte<T>, int32_t, T>;
   PackedWeights<T> packed(a.channels, a.depth, a.runs);
   Column<T> column{};
+  double converted[kLanes];  // What the lanes of `column` were last set from.
+  for (double& multiplier : converted) multiplier = -1;
   for (int64_t item = items.begin; item < items.end; ++item) {
     const int64_t product = item / packed.panels, panel = item % packed.panels;
     const int64_t first = packed.first_vector(panel), last = packed.first_vector(panel + 1);
@@ -158,7 +160,8 @@ void pack(const Arguments& a, Range items) {
         // Converting a multiplier is slow, and most layers that pack in every run have just one.
         for (int lane = 0; lane < count; ++lane) {
           const double multiplier = a.multipliers[number + lane];
-          if (multiplier != column.scales.real[lane]) column.scales.set(lane, multiplier);
+          if (multiplier == converted[lane]) continue;
+          column.scales.set(lane, converted[lane] = multiplier, a.numerics);
         }
       }
       packed.columns[vector] = column;

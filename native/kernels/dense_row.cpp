@@ -15,6 +15,7 @@ NNRT_STRUCT(Packing,
   const double* multipliers;
   void* result;
   int64_t channels;
+  Numerics numerics;
 );
 
 NNRT_INLINE int64_t first_channel(int64_t item, int64_t channels) {
@@ -32,7 +33,7 @@ void pack_columns(const Packing& a, Range items) {
       Column<int8_t>& column = static_cast<Column<int8_t>*>(a.result)[2 * item + i / kLanes];
       const int64_t channel = first_channel(item, a.channels) + i;
       column.bias[i % kLanes] = a.bias ? a.bias[channel] : 0;
-      column.scales.set(i % kLanes, a.multipliers[channel]);
+      column.scales.set(i % kLanes, a.multipliers[channel], a.numerics);
     }
   }
 }

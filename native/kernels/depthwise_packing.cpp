@@ -53,7 +53,7 @@ void pack_block(const Arguments& a, int64_t first, DepthwiseBlock<T>* block) {
       }
       const int32_t bias = a.bias ? static_cast<const int32_t*>(a.bias)[channel] : 0;
       block->bias[half][lane] = bias - total * a.numerics.input_zero_point;
-      block->scales[half].set(lane, a.multipliers[channel]);
+      block->scales[half].set(lane, a.multipliers[channel], a.numerics);
     }
   }
 }

@@ -23,19 +23,41 @@ NNRT_INLINE int32_t weight_at(const void* filter, int64_t index, const Numerics&
   return stored - numerics.filter_zero_point;
 }
 
-// The multipliers of one vector of output channels, in the form that each rule wants.
-struct ChannelScales {
-  Scaling fixed;
-  double real[kLanes];
-  float single[kLanes];
-  SplitScaling split;
+// Multipliers of a half and more shift the sums left first.
+NNRT_INLINE bool amplifies(const Numerics& numerics) {
+  return numerics.largest_multiplier > 0.499f;
+}
 
-  void set(int lane, double multiplier) {
-    const FixedPoint by = to_fixed_point(multiplier);
-    fixed.set(lane, by);
-    split.set(lane, by);
-    real[lane] = min(multiplier, 0x1p17);  // Larger ones saturate just the same.
-    single[lane] = static_cast<float>(min<double>(multiplier, 0x1p15));
+NNRT_INLINE bool can_split([[maybe_unused]] const Numerics& numerics) {
+#ifdef NNRT_HAS_ROUNDING_DOWN
+  return !amplifies(numerics) && numerics.least_multiplier > SplitScaling::kLeastMultiplier;
+#else
+  return false;
+#endif
+}
+
+// The multipliers of one vector of output channels, in the form that the layer's rule wants.
+union ChannelScales {
+  Scaling fixed;
+  SplitScaling split;
+  struct {
+    double multipliers[kLanes];
+    I32 limit;  // Keeps the products within 32 bits.
+  } real;
+  F32 single;
+
+  void set(int lane, double multiplier, const Numerics& numerics) {
+    if (numerics.rounding == kDouble) {
+      real.multipliers[lane] = min(multiplier, 0x1p17);  // Larger ones saturate just the same.
+      real.limit[lane] =
+          multiplier < 0.5 ? INT32_MAX : static_cast<int32_t>(0x1p29 / real.multipliers[lane]);
+    } else if (numerics.rounding == kSingle) {
+      single[lane] = static_cast<float>(min<double>(multiplier, 0x1p15));
+    } else if (can_split(numerics)) {
+      split.set(lane, to_fixed_point(multiplier));
+    } else {
+      fixed.set(lane, to_fixed_point(multiplier));
+    }
   }
 };
 
@@ -75,10 +97,10 @@ struct SplitRule {
 // round(sum * multiplier) in double, with ties away from zero.
 struct DoubleRule {
   const double* multipliers;
-  I32 limit;  // Keeps the products within 32 bits.
+  I32 limit;
 
   explicit DoubleRule(const ChannelScales& scales)
-      : multipliers(scales.real), limit(scales.fixed.limit) {}
+      : multipliers(scales.real.multipliers), limit(scales.real.limit) {}
   NNRT_INLINE I32 operator()(I32 sums) const {
     using Doubles = Vector<double, kLanes>;
     using Bits = Vector<int64_t, kLanes>;
@@ -95,8 +117,7 @@ struct DoubleRule {
 struct SingleRule {
   F32 multipliers;
 
-  NNRT_INLINE explicit SingleRule(const ChannelScales& scales)
-      : multipliers(load<F32>(scales.single)) {}
+  NNRT_INLINE explicit SingleRule(const ChannelScales& scales) : multipliers(scales.single) {}
   NNRT_INLINE I32 operator()(I32 sums) const {
     const F32 rounder = splat<F32>(0x1.8p23f);  // Adding it leaves an integer in the low bits.
     // Far from zero the bits are no longer that integer, but they keep its order unless negative.
@@ -112,18 +133,17 @@ NNRT_INLINE void with_rounding(const Numerics& numerics, Body body) {
     if (numerics.rounding == kDouble) return body.template operator()<DoubleRule>();
   }
   if (numerics.rounding == kSingle) return body.template operator()<SingleRule>();
-  const bool amplifies = numerics.largest_multiplier > 0.499f;
   const bool has_negatives = numerics.low < numerics.output_zero_point;
 #ifdef NNRT_HAS_ROUNDING_DOWN
-  if (!amplifies && numerics.least_multiplier > SplitScaling::kLeastMultiplier) {
+  if (can_split(numerics)) {
     const RoundDown mode;
     if (has_negatives) return body.template operator()<SplitRule<true>>();
     return body.template operator()<SplitRule<false>>();
   }
 #endif
-  if (!amplifies && has_negatives) return body.template operator()<FixedPointRule<true, false>>();
-  if (!amplifies) return body.template operator()<FixedPointRule<false, false>>();
-  body.template operator()<FixedPointRule<true, true>>();
+  if (amplifies(numerics)) return body.template operator()<FixedPointRule<true, true>>();
+  if (has_negatives) return body.template operator()<FixedPointRule<true, false>>();
+  body.template operator()<FixedPointRule<false, false>>();
 }
 
 // Bytes in equal parts, each of which is stored by itself.

@@ -127,7 +127,7 @@ class Packer {
             weight_at(a_.filter, channel * a_.depth + k, a_.numerics);
       }
       columns[i / kLanes].bias[i % kLanes] = (a_.bias ? a_.bias[channel] : 0) - total * zero;
-      columns[i / kLanes].scales.set(i % kLanes, a_.multipliers[channel]);
+      columns[i / kLanes].scales.set(i % kLanes, a_.multipliers[channel], a_.numerics);
     }
   }
 

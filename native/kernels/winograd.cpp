@@ -101,7 +101,7 @@ void pack(const Packing& a, Range) {
     using Bias = std::conditional_t<Byte<T>, int32_t, T>;
     Column<T>& column = packed.columns[vector];
     if (a.bias) column.bias[lane] = load_repeated(static_cast<const Bias*>(a.bias) + channel)[0];
-    if constexpr (Byte<T>) column.scales.set(lane, a.multipliers[channel]);
+    if constexpr (Byte<T>) column.scales.set(lane, a.multipliers[channel], a.numerics);
 
     const int64_t width = packed.width(panel);
     auto* first = packed.weights_of(panel, 0) + vector - packed.first_vector(panel);

@@ -70,17 +70,14 @@ def is_one_long_row(filter: View, window: Window) -> bool:
 def launch_dense_row(
     plan: Recorder, source: View, filter: View, output: View, epilogue: Epilogue
 ) -> None:
-    bias, multipliers, numerics = epilogue
     plan.launch(
         f"dense_row_{source.dtype}",
         input=source,
         filter=filter,
-        columns=plan.derive(
-            "pack_columns", bias=bias, multipliers=multipliers, channels=output.size
-        ),
+        columns=plan.derive("pack_columns", channels=output.size, **epilogue._asdict()),
         output=output,
         channels=output.size,
         depth=source.size,
-        numerics=numerics,
+        numerics=epilogue.numerics,
     )
     plan.count_products(filter.size)
