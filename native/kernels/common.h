@@ -15,11 +15,15 @@
   NNRT_STRUCT(Name, __VA_ARGS__);      \
   [[maybe_unused]] static const bool kShared##Name = share_struct(#Name, Name::kFields)
 
+// Gathers the code that fills the catalog in one place. Among the kernels, running it would bring
+// all their pages into memory.
+#define NNRT_COLD_LAMBDA __attribute__((cold, flatten))
+
 // Adds `family`_<type> to the catalog for each of TypeList. The measure and run functions that
 // follow may name the type as T.
 #define NNRT_KERNEL(family, TypeList, ...)                                 \
   [[maybe_unused]] static const bool NNRT_JOIN(kEnlisted, __COUNTER__) =   \
-      enlist(NNRT_QUOTE(NNRT_ISA), [](Catalog& catalog) {                  \
+      enlist(NNRT_QUOTE(NNRT_ISA), [](Catalog& catalog) NNRT_COLD_LAMBDA { \
         add_kernels(catalog, #family, TypeList{},                          \
                     []<class T>() { return make_kernel<__VA_ARGS__>(); }); \
       })

@@ -101,12 +101,13 @@ class Packer {
       read(panel);
       Schedule& schedule = packed_.schedules[panel] = next;
       if (!cut(schedule)) return false;
+      next.first_weight += schedule.parts * packed_.width(panel);
+      next.first_place += schedule.parts;
+      if (next.first_weight > packed_.capacity()) return false;
       cost += packed_.width(panel) * arrange(schedule, packed_.width(panel));
       // What is dear so far seldom gets cheaper, so the rest need not be looked at.
       const int64_t vectors = min(packed_.first_vector(panel + 1) + kTileVectors, packed_.vectors);
       if (cost > kGroupCost * packed_.groups * vectors) return false;
-      next.first_weight += schedule.parts * packed_.width(panel);
-      next.first_place += schedule.parts;
     }
     return true;
   }

@@ -40,7 +40,7 @@ struct PairedWeights : Panels {
   }
 
   // A layer that needs more vectors of weights than this is no faster for being paired.
-  int64_t capacity() const { return vectors * groups * 2; }
+  int64_t capacity() const { return vectors * groups * 7 / 5; }
 
   void locate(const void* memory, int64_t /* product */) {
     Carver carver(const_cast<void*>(memory));

@@ -90,8 +90,10 @@ class Recorder:
         return View.over(buffer, (buffer.size,), _BYTE)
 
     def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> View:
-        array = np.array(values, dtype, order="C")
-        return self._constants.view(array, key=(array.dtype, array.tobytes()))
+        array = np.asarray(values, dtype)
+        data = array.tobytes()  # Both the key and the elements.
+        copy = np.frombuffer(data, array.dtype).reshape(array.shape)
+        return self._constants.view(copy, key=(array.dtype, data))
 
     def temporary(self, shape: Sequence[int], dtype: DTypeLike) -> View:
         """Space in the arena, from the first launch that uses it to the last."""
