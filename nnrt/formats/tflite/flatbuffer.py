@@ -4,7 +4,7 @@ Generated readers are slow, and believe every offset and count. These check them
 """
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -132,13 +132,13 @@ class Data(Kind):
 class Numbers(Kind):
     default = ()
 
-    def __init__(self, code: str) -> None:
-        self._dtype = np.dtype(f"<{code}")
+    def __init__(self, code: str, make: Callable[[list[Any]], Sequence[Any]] = tuple) -> None:
+        self._dtype, self._make = np.dtype(f"<{code}"), make
 
-    def read(self, source: Source, position: int) -> tuple[Any, ...]:
+    def read(self, source: Source, position: int) -> Sequence[Any]:
         data = source.span(position, self._dtype.itemsize)
         source.spend(len(data))
-        return tuple(np.frombuffer(data, self._dtype).tolist())
+        return self._make(np.frombuffer(data, self._dtype).tolist())
 
     def create(self, builder: Any, value: Any) -> Any:
         return builder.CreateNumpyVector(np.array(value, self._dtype))

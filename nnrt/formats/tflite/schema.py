@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009 (`stored` makes a dataclass field)
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -165,7 +166,8 @@ def options_of(operator: str) -> Table:
 class Quantization:
     min: None = stored(_SKIPPED)
     max: None = stored(_SKIPPED)
-    scale: Sequence[float] = stored(Numbers("f"))
+    # As objects, the scales of every channel would take more memory than small weights do.
+    scale: Sequence[float] = stored(Numbers("f", lambda values: array("f", values)))
     zero_point: Sequence[int] = stored(Numbers("q"))
     details_type: int = stored(Scalar("B"))
     details: None = stored(_SKIPPED)
