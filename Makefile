@@ -25,6 +25,7 @@ test: build $(VENV)/.test
 bench: build $(VENV)/.bench
 	$(VENV)/bin/python benchmarks/models.py
 	$(VENV)/bin/python benchmarks/batches.py
+	$(VENV)/bin/python benchmarks/memory.py
 	$(VENV)/bin/python benchmarks/flagship.py
 
 # These two fetch nothing. They use the packages of GPU_PYTHON, which docs/gpu.md lists.

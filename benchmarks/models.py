@@ -3,8 +3,8 @@
     make bench
     python benchmarks/models.py [--folder DIR] [--only WORD] [--chart FILE.svg]
 
-It prints the table of docs/performance.md. A model runs on `input_0` of the .npz file beside it, or
-else on random values. The peak needs a C++ compiler and an x86 processor.
+It prints the table of docs/performance.md. A model runs on `input_0`, `input_1`, ... of the .npz
+file beside it, or else on random values. The peak needs a C++ compiler and an x86 processor.
 """
 
 import argparse
@@ -125,7 +125,8 @@ def main() -> None:
     ratios = {}
     for path in paths:
         model, stored = nnrt.load(path), path.with_suffix(".npz")
-        inputs = [np.load(stored)["input_0"]] if stored.exists() else random_inputs(model)
+        names = [f"input_{number}" for number in range(len(model.inputs))]
+        inputs = [np.load(stored)[n] for n in names] if stored.exists() else random_inputs(model)
         races = [race(path, model, inputs, threads, options.seconds) for threads in THREADS]
         cells = [path.stem]
         for one in races:

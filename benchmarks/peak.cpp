@@ -1,5 +1,5 @@
 // Prints how many billions of multiply-adds one core does in a second with nothing else to do:
-// in float32, and then in the widest exact form that the instruction set has for 8-bit layers.
+// in float32, and then in the form that the general kernel has for 8-bit layers.
 #include <chrono>
 #include <cstdio>
 
