@@ -36,7 +36,7 @@ def record(op, plan):
 
 model = nnrt.Model()
 model.output("y", nnrt.ops.stray(model.input("x", (16,))))
-model.compile().run(np.ones(16, np.float32))
+model.compile(rewrites=False).run(np.ones(16, np.float32))
 """
 
 
