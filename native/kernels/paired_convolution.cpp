@@ -17,12 +17,12 @@ template <int Tallest, int Vectors, bool HasDoubles, class T>
     });
     const Vector<int8_t>* weights = panel.weights;
     const int32_t* places = panel.places;
-    const auto until = [&]<int Parts>(const int32_t* end) NNRT_INLINE_LAMBDA {
-      for (; places != end; places += Parts, weights += Parts * Vectors) {
+    const auto until = [&]<int Size>(const int32_t* end) NNRT_INLINE_LAMBDA {
+      for (; places != end; places += Size, weights += Size * Vectors) {
         for_each_sum(sums, [&](int row, int vector, I32& sum) NNRT_INLINE_LAMBDA {
           I16 pairs{};
           NNRT_UNROLL
-          for (int part = 0; part < Parts; ++part) {
+          for (int part = 0; part < Size; ++part) {
             pairs += multiply_pairs(repeat_group(starts[row] + places[part]),
                                     weights[part * Vectors + vector]);
           }
