@@ -14,7 +14,7 @@ CONFIGURE_REPLAY := cmake -S native -G Ninja -DCMAKE_BUILD_TYPE=Release \
 .PHONY: demo build test test-avx512 test-arm test-installs lint format generated interface clean
 .PHONY: bench test-gpu bench-gpu gpu-build sanitize sanitize-threads sanitized-build fuzz
 
-demo: build
+demo: build $(VENV)/.demo
 	$(VENV)/bin/nnrt demo
 
 build: $(VENV)/.built
@@ -117,11 +117,11 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) install --upgrade 'pip>=25.1'
 
-$(VENV)/.build $(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(addprefix $(VENV)/.,build demo test lint bench): $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(PIP) install --group $*
 	touch $@
 
 $(VENV)/.built: $(VENV)/.build $(NATIVE_SOURCES) $(PACKAGE_FOLDERS)
-	@echo "Building nnrt. The first time, compiling the kernels takes two or three minutes."
+	@echo "Building nnrt. The first time, compiling the kernels takes a few minutes."
 	$(PIP) install --no-build-isolation --editable .
 	touch $@
