@@ -19,6 +19,24 @@ class Fed:
     tensor: object
 
 
+def tensor_like(example, name):
+    values = np.asarray(stored(example))
+    entry = schema.TensorT(shape=list(values.shape), name=name)
+    entry.type = getattr(schema.TensorType, values.dtype.name.upper())
+    if isinstance(example, nnrt.Quantized):
+        scales = np.atleast_1d(example.scale).tolist()
+        entry.quantization = schema.QuantizationParametersT(
+            scale=scales,
+            zeroPoint=[example.zero_point] * len(scales),
+            quantizedDimension=example.axis or 0,
+        )
+    return entry
+
+
+def buffer_of(tensor):
+    return schema.BufferT(data=np.frombuffer(np.asarray(stored(tensor)).tobytes(), np.uint8))
+
+
 def one_operator(name, inputs, output_dtype, options=None, *, scale=None, zero_point=0, **fields):
     """The schema's object for a model of one operator.
 
@@ -28,19 +46,10 @@ def one_operator(name, inputs, output_dtype, options=None, *, scale=None, zero_p
     graph = schema.SubGraphT(tensors=[], inputs=[])
 
     def add(tensor, is_constant):
-        values = np.asarray(stored(tensor))
-        entry = schema.TensorT(shape=list(values.shape), name=f"t{len(graph.tensors)}")
-        entry.type = getattr(schema.TensorType, values.dtype.name.upper())
-        if isinstance(tensor, nnrt.Quantized):
-            scales = np.atleast_1d(tensor.scale).tolist()
-            entry.quantization = schema.QuantizationParametersT(
-                scale=scales,
-                zeroPoint=[tensor.zero_point] * len(scales),
-                quantizedDimension=tensor.axis or 0,
-            )
+        entry = tensor_like(tensor, f"t{len(graph.tensors)}")
         if is_constant:
             entry.buffer = len(model.buffers)
-            model.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
+            model.buffers.append(buffer_of(tensor))
         graph.tensors.append(entry)
         return len(graph.tensors) - 1
 

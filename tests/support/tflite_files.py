@@ -7,7 +7,7 @@ from flatbuffers import flexbuffers
 import nnrt
 
 from .devices import stored
-from .litert import to_bytes
+from .litert import buffer_of, tensor_like, to_bytes
 
 FLOAT = np.float32(0)
 
@@ -41,23 +41,13 @@ class Subgraph:
         model.subgraphs.append(self.record)
 
     def tensor(self, example=FLOAT, **fields):
-        values = np.asarray(stored(example))
-        entry = schema.TensorT(shape=list(values.shape), name=f"t{len(self.record.tensors)}")
-        entry.type = getattr(schema.TensorType, values.dtype.name.upper())
-        if isinstance(example, nnrt.Quantized):
-            scales = np.atleast_1d(example.scale).tolist()
-            entry.quantization = schema.QuantizationParametersT(
-                scale=scales,
-                zeroPoint=[example.zero_point] * len(scales),
-                quantizedDimension=example.axis or 0,
-            )
+        entry = tensor_like(example, f"t{len(self.record.tensors)}")
         vars(entry).update(fields)
         self.record.tensors.append(entry)
         return len(self.record.tensors) - 1
 
     def constant(self, value):
-        data = np.frombuffer(np.asarray(stored(value)).tobytes(), np.uint8)
-        self._model.buffers.append(schema.BufferT(data=data))
+        self._model.buffers.append(buffer_of(value))
         return self.tensor(value, buffer=len(self._model.buffers) - 1)
 
     def input(self, value, **fields):
