@@ -1,4 +1,4 @@
-// Broadcast arithmetic on 8-bit tensors. The output may be of either signedness.
+// Broadcast arithmetic on 8-bit tensors.
 #include "kernels/elementwise.h"
 #include "kernels/fixed_point.h"
 #include "simd/math.h"
