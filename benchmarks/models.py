@@ -1,16 +1,19 @@
-"""Benchmarks every model in a folder against each peer that can run it, on 1 and 2 threads.
+"""Benchmarks every model under a folder against each peer that can run it, on 1 and 2 threads.
 
     make bench
-    python benchmarks/models.py [--folder DIR] [--only WORD] [--chart FILE.svg]
+    python benchmarks/models.py [--folder DIR] [--only WORD] [--threads N...] [--chart FILE.svg]
 
-Prints the table in docs/performance.md. Inputs are `input_0`, `input_1`, ... of the model's .npz
-file if there is one, and random otherwise. The peak MAC rate needs a C++ compiler and x86.
+Prints the tables in docs/performance.md. Models in subfolders count once for each subfolder, which
+is their source. Inputs are `input_0`, `input_1`, ... of the .npz file named after the model if
+there is one, and random otherwise. The peak MAC rate needs a C++ compiler and x86.
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -27,7 +30,6 @@ from nnrt.tools.peers import PEERS
 from nnrt.tools.timing import time_in_turns
 
 ROOT = Path(__file__).parents[1]
-THREADS = (1, 2)
 
 
 @dataclass(frozen=True)
@@ -107,44 +109,58 @@ def chart(ratios: dict[str, list[float]]) -> str:
     )
 
 
+def inputs_of(path: Path, model: nnrt.Model) -> list[Array]:
+    """The inputs saved beside a model, or else random ones."""
+    for npz in (path.with_name(f"{path.name}.npz"), path.with_suffix(".npz")):
+        if npz.exists():
+            return [np.load(npz)[f"input_{number}"] for number in range(len(model.inputs))]
+    return random_inputs(model)
+
+
+def print_row(*cells: str) -> None:
+    """Prints one row of a Markdown table."""
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     """Benchmarks the selected models and prints a Markdown table."""
     shared = Path(os.environ.get("NNRT_TEST_DATA", ROOT.parent / "shared"))
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--folder", type=Path, default=shared / "models")
-    parser.add_argument("--only", default="", help="only the models whose names contain this")
+    parser.add_argument("--only", default="", help="only the models whose paths contain this")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=0.5, help="measuring time per runtime")
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
 
-    models = [*options.folder.glob("*.tflite"), *options.folder.glob("*.onnx")]
-    paths = sorted(path for path in models if options.only in path.name)
+    models = [*options.folder.rglob("*.tflite"), *options.folder.rglob("*.onnx")]
+    paths = sorted(path for path in models if options.only in str(path))
     if not paths:
         parser.error(f"{options.folder} has no such models")
     instruction_set = os.environ.get("NNRT_ISA") or nnrt.plugin.instruction_sets()[-1]
     peaks = measure_peaks(instruction_set)
-    print(
-        f"{instruction_set}, at most", *(f"{r / 1e9:.0f} GMAC/s in {k};" for k, r in peaks.items())
-    )
-    print(
-        "\n| Model | ms | Of peak | Fastest peer | Ratio | 2 threads: ms | Fastest peer | Ratio |"
-    )
-    print("| --- | --: | --: | --- | --: | --: | --- | --: |")
-    ratios = {}
+    rates = (f"{rate / 1e9:.0f} GMAC/s in {type}" for type, rate in peaks.items())
+    print(f"{instruction_set}, at most {' and '.join(rates)}\n")
+    titles = [(f"ms on {threads}", "Fastest peer", "Ratio") for threads in options.threads]
+    print_row("Model", "Of peak", *itertools.chain(*titles))
+    print_row("---", "--:", *["--:", "---", "--:"] * len(titles))
+    ratios, sources = {}, defaultdict(list)
     for path in paths:
-        model, npz = nnrt.load(path), path.with_suffix(".npz")
-        names = [f"input_{number}" for number in range(len(model.inputs))]
-        inputs = [np.load(npz)[n] for n in names] if npz.exists() else random_inputs(model)
-        timings = [measure(path, model, inputs, threads, options.seconds) for threads in THREADS]
-        cells = [path.stem]
+        model, name = nnrt.load(path), path.relative_to(options.folder)
+        inputs = inputs_of(path, model)
+        timings = [measure(path, model, inputs, n, options.seconds) for n in options.threads]
+        cells = [str(name), f"{seconds_at_peak(model, inputs, peaks) / timings[0].seconds:.0%}"]
         for one in timings:
             peer = f"{one.peer} {one.peer_seconds * 1e3:.3g}"
             cells += [f"{one.seconds * 1e3:.3g}", peer, f"{one.ratio:.2f}"]
-        cells.insert(2, f"{seconds_at_peak(model, inputs, peaks) / timings[0].seconds:.0%}")
-        print(f"| {' | '.join(cells)} |", flush=True)
-        ratios[path.stem] = [one.ratio for one in timings]
-    one, two = map(geometric_mean, zip(*ratios.values(), strict=True))
-    print(f"| **Geometric mean** | | | | **{one:.2f}** | | | **{two:.2f}** |")
+        print_row(*cells)
+        ratios[str(name)] = [one.ratio for one in timings]
+        sources[name.parts[0]].append(ratios[str(name)])
+    by_source = [map(geometric_mean, zip(*rows, strict=True)) for rows in sources.values()]
+    means = [("", "", f"**{geometric_mean(x):.2f}**") for x in zip(*by_source, strict=True)]
+    print_row("**Geometric mean**", "", *itertools.chain(*means))
+    slower = sum(row[0] < 0.95 for row in ratios.values())
+    print(f"\n{slower} of {len(ratios)} models, from {len(sources)} sources, are under 0.95.")
     if options.chart:
         options.chart.write_text(chart(ratios), encoding="utf-8")
 
