@@ -65,15 +65,18 @@ def measure(
     return Timing(ours, *min(times.items(), key=lambda entry: entry[1]))
 
 
-def measure_peaks(instruction_set: str) -> dict[str, float]:
+def measure_peaks() -> dict[str, float]:
     """Compiles and runs peak.cpp, and returns the peak MACs per second in float and in int8."""
-    native = ROOT / "native"
+    instruction_set = os.environ.get("NNRT_ISA") or nnrt.plugin.instruction_sets()[-1]
+    native, header = ROOT / "native", instruction_set.replace("avxvnni", "avx2")
     flags = ["-std=c++20", "-O2", "-march=native", "-w", f"-I{native}", f"-I{native / 'include'}"]
-    flags += [f"-DNNRT_ISA={instruction_set}", f'-DNNRT_ISA_HEADER="simd/{instruction_set}.h"']
+    flags += [f"-DNNRT_ISA={instruction_set}", f'-DNNRT_ISA_HEADER="simd/{header}.h"']
+    flags += ["-mno-avxvnni"] * (instruction_set == "avx2")
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "peak")
         subprocess.run(["c++", *flags, ROOT / "benchmarks/peak.cpp", "-o", program], check=True)
         floats, integers = map(float, subprocess.check_output([program]).split())
+    print(f"{instruction_set}, at most {floats:.0f} GMAC/s in float and {integers:.0f} in int8\n")
     return {"float": floats * 1e9, "int8": integers * 1e9}
 
 
@@ -109,6 +112,11 @@ def chart(ratios: dict[str, list[float]]) -> str:
     )
 
 
+def models_under(folder: Path) -> list[Path]:
+    """The model files in a folder and its subfolders."""
+    return sorted([*folder.rglob("*.tflite"), *folder.rglob("*.onnx")])
+
+
 def inputs_of(path: Path, model: nnrt.Model) -> list[Array]:
     """The inputs saved beside a model, or else random ones."""
     for npz in (path.with_name(f"{path.name}.npz"), path.with_suffix(".npz")):
@@ -133,14 +141,10 @@ def main() -> None:
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
 
-    models = [*options.folder.rglob("*.tflite"), *options.folder.rglob("*.onnx")]
-    paths = sorted(path for path in models if options.only in str(path))
+    paths = [path for path in models_under(options.folder) if options.only in str(path)]
     if not paths:
         parser.error(f"{options.folder} has no such models")
-    instruction_set = os.environ.get("NNRT_ISA") or nnrt.plugin.instruction_sets()[-1]
-    peaks = measure_peaks(instruction_set)
-    rates = (f"{rate / 1e9:.0f} GMAC/s in {type}" for type, rate in peaks.items())
-    print(f"{instruction_set}, at most {' and '.join(rates)}\n")
+    peaks = measure_peaks()
     titles = [(f"ms on {threads}", "Fastest peer", "Ratio") for threads in options.threads]
     print_row("Model", "Of peak", *itertools.chain(*titles))
     print_row("---", "--:", *["--:", "---", "--:"] * len(titles))
