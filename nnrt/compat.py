@@ -85,12 +85,15 @@ def _renamed_fields(arguments: Any) -> Any:
 
 
 def _with_added_fields(family: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    for name, added in (("post_ops", "gelu"), ("sequence", "input_quantization")):
+    no_chain = {"chain": {"length": 0, "channels": 0, "steps": ()}}
+    for name, added in (("post_ops", no_chain), ("sequence", {"input_quantization": 0})):
         if (nested := arguments.get(name)) is not None:
             arguments[name] = {
-                added: 0,
+                **added,
                 **(nested if isinstance(nested, Mapping) else nested._asdict()),
             }
+    if family in ("depthwise", "winograd"):
+        return no_chain | arguments
     if family == "round_to_grid":
         axis, rule = arguments.pop("axis"), 1 if arguments.pop("symmetric") else 2
         sizes = axis if isinstance(axis, Mapping) else axis._asdict()

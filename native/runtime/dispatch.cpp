@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#if defined(__aarch64__) && defined(__linux__)
+#ifdef __x86_64__
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -27,6 +29,9 @@ std::vector<std::string> processor_isas() {
     return isas;
   }
   isas.push_back("avx2");
+  if (unsigned a, b, c, d; __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & 1 << 4)) {
+    isas.push_back("avxvnni");
+  }
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512vnni")) {

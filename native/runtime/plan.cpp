@@ -112,12 +112,15 @@ void Plan::Instance::reshape(const Registers& registers) {
   for (const Patch& patch : plan_.patches_) apply(patch, registers[patch.source], arguments_.data);
   scratch_bytes_ = 0;
   threads_ = 1;
+  double cycles = 0;
   for (size_t i = 0; i < schedules_.size(); ++i) {
     const Work work = plan_.steps_[i].kernel.measure(arguments_.data + plan_.steps_[i].arguments);
     schedules_[i] = {work, choose_grain(work, plan_.threads_)};
     scratch_bytes_ = std::max(scratch_bytes_, aligned(work.scratch_bytes) + kRedZone);
     if (schedules_[i].grain < work.items) threads_ = plan_.threads_;
+    cycles += static_cast<double>(work.items) * work.cycles_per_item;
   }
+  tuner_ = ThreadTuner(cycles);
   Skyline skyline(schedules_.size());
   for (size_t i = 0; i < offsets_.size(); ++i) {
     const ArenaBuffer& buffer = plan_.buffers_[i];
@@ -186,12 +189,14 @@ std::optional<LaunchError> Plan::Instance::run(std::span<std::byte* const> data,
   for (const Relocation& each : plan_.into_tensors_) relocate(each, data[each.slot]);
 
   CancelToken& token = CancelToken::of_this_thread();
-  const ThreadPool::Lease pool = threads_ > 1 ? ThreadPool::acquire(threads_) : nullptr;
+  const bool is_parallel = threads_ > 1 && tuner_.begin_run();
+  const ThreadPool::Lease pool = is_parallel ? ThreadPool::acquire(threads_) : nullptr;
   for (size_t i = 0; i < schedules_.size(); ++i) {
     const Clock::time_point start = seconds ? Clock::now() : Clock::time_point{};
     if (kRedZone > 0) poison_unowned(i, arena);
     const Step& step = plan_.steps_[i];
-    const auto& [work, grain] = schedules_[i];
+    const Work& work = schedules_[i].work;
+    const int64_t grain = pool || threads_ == 1 ? schedules_[i].grain : choose_grain(work, 1);
     const Job job = {&step.kernel,         arguments_.data + step.arguments,
                      work.items,           grain,
                      arena + arena_bytes_, scratch_bytes_,
@@ -201,6 +206,7 @@ std::optional<LaunchError> Plan::Instance::run(std::span<std::byte* const> data,
     if (error.position >= 0) return LaunchError{static_cast<int64_t>(i), error};
     if (seconds) seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
   }
+  if (threads_ > 1) tuner_.end_run();
   return std::nullopt;
 }
 

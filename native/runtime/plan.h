@@ -10,6 +10,7 @@
 #include "nnrt/kernel.h"
 #include "runtime/frame.h"
 #include "runtime/shape_program.h"
+#include "runtime/thread_tuner.h"
 
 namespace nnrt {
 
@@ -139,6 +140,7 @@ class Plan::Instance {
   const std::byte* arena_ = nullptr;  // The arena that `arguments_` points into.
   int64_t arena_bytes_ = 0, scratch_bytes_ = 0, output_bytes_ = 0;
   int threads_ = 1;
+  ThreadTuner tuner_;
 };
 
 }  // namespace nnrt

@@ -1,15 +1,20 @@
-// SIMD primitives for AVX2 with FMA and F16C. baseline.h documents their semantics.
+// SIMD primitives for AVX2 with FMA and F16C; baseline.h documents their semantics. This is
+// compiled twice: as `avx2`, and with the dot products of AVX-VNNI as `avxvnni`.
 #pragma once
 
 #include <immintrin.h>
 
 #define NNRT_VECTOR_BYTES 32
+#ifdef __AVXVNNI__
+#define NNRT_HAS_BYTE_DOT
+#else
 #define NNRT_HAS_BYTE_PAIRS
+#endif
 #define NNRT_HAS_BYTE_SHUFFLE
 #define NNRT_HAS_ROUNDING_DOWN
 #include "simd/vector.h"
 
-namespace nnrt::avx2 {
+namespace nnrt::NNRT_ISA {
 
 constexpr int kRegisters = 16;
 
@@ -61,6 +66,18 @@ NNRT_INLINE F32 dot(F32 acc, F32 a, F32 b) {
   asm("vfmadd231ps %2, %1, %0" : "+v"(acc) : "v"(a), "v"(b));
   return acc;
 }
+#ifdef NNRT_HAS_BYTE_DOT
+// Without {vex}, these would assemble to their AVX-512 encodings.
+NNRT_INLINE I32 dot(I32 acc, I16 a, I16 b) {
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
+  return acc;
+}
+using DotByte = uint8_t;
+NNRT_INLINE I32 dot(I32 acc, Vector<DotByte> a, Vector<int8_t> b) {
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
+  return acc;
+}
+#else
 NNRT_INLINE I32 dot(I32 acc, I16 a, I16 b) {
   acc += I32(_mm256_madd_epi16(__m256i(a), __m256i(b)));
   // Optimization barrier: GCC would defer a tile's additions and spill the products.
@@ -79,6 +96,7 @@ NNRT_INLINE I16 add_pairs(I16 acc, Vector<uint8_t> a, Vector<int8_t> b) {
   asm("" : "+x"(acc));
   return acc;
 }
+#endif
 
 // vpshufb table lookup: table[index & 15] for each byte, or 0 where the index is negative.
 NNRT_INLINE Vector<int8_t> shuffle_bytes(Vector<int8_t, 16> table, Vector<int8_t> indices) {
@@ -122,4 +140,4 @@ NNRT_INLINE I64 select_by_sign(I64 test, I64 if_negative, I64 otherwise) {
   return I64(_mm256_blendv_pd(__m256d(otherwise), __m256d(if_negative), __m256d(test)));
 }
 
-}  // namespace nnrt::avx2
+}  // namespace nnrt::NNRT_ISA

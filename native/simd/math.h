@@ -255,10 +255,22 @@ NNRT_INLINE F32 normal_cdf(F32 x) {
   return x < 0 ? tail : 1 - tail;
 }
 
+// exp(x) for x <= 0. The series is scaled by 2^-64, so one multiply reaches the subnormal numbers.
+NNRT_INLINE F32 exp_of_negative(F32 x) {
+  constexpr float kBiased = kRounder + 127 + 64, k = 0x1p-64f;
+  x = max(x, splat<F32>(-104.0f));
+  const F32 shifted = multiply_add(x, splat<F32>(kLog2E), splat<F32>(kBiased));
+  const F32 n = shifted - kBiased;
+  const F32 r = multiply_add(n, splat<F32>(-kLn2Low), multiply_add(n, splat<F32>(-kLn2High), x));
+  return F32(I32(shifted) << 23) * polynomial(r, k * 0.0013814613f, k * 0.00836871f,
+                                              k * 0.041668388f, k * 0.16666521f, k * 0.49999994f, k,
+                                              k);
+}
+
 NNRT_INLINE F32 logistic(F32 x) {
   // exp gets a non-positive argument, so that sigmoid results near zero keep their precision.
-  const F32 power = exp(-absolute(x));
-  return (x < 0 ? power : splat<F32>(1)) / (1 + power);
+  const F32 power = exp_of_negative(-absolute(x));
+  return (I32(x) < 0 ? power : splat<F32>(1)) / (1 + power);
 }
 
 // logistic(x) for an activation function: flushed to zero under 1e-33, as normal_cdf is.

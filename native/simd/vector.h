@@ -35,7 +35,7 @@ NNRT_INLINE To convert(From vector) {
 // Copies `bytes` <= sizeof(V) bytes of whole lanes, as two overlapping fixed-size moves.
 template <class V, int Piece = sizeof(V) / 2>
 NNRT_INLINE void copy_lanes(void* to, const void* from, int bytes) {
-  if (bytes > 2 * Piece) __builtin_unreachable();
+  if (bytes < 0 || bytes > 2 * Piece) __builtin_unreachable();
   if (bytes >= Piece) {
     __builtin_memcpy(to, from, Piece);
     __builtin_memcpy(static_cast<char*>(to) + bytes - Piece,

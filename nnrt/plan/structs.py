@@ -75,7 +75,11 @@ class StructLayout:
                 self._fields.append(field)
                 end = offset + size * (length or 1)
                 if nested:
-                    self._scalars += [x._replace(offset=offset + x.offset) for x in nested._scalars]
+                    self._scalars += [
+                        x._replace(offset=at + x.offset)
+                        for at in range(offset, end, size)
+                        for x in nested._scalars
+                    ]
                 elif not star:
                     self._scalars += [field._replace(offset=at) for at in range(offset, end, size)]
                 self.alignment = max(self.alignment, alignment)
@@ -119,12 +123,16 @@ class StructLayout:
                     if type != "void" and view.dtype != _FORMATS[type]:
                         raise TypeError(f"{name} points at {type}, but got {view.dtype}")
                     pointers.append(Pointer(start + offset, view, not is_const))
-            elif nested:
+            elif length is None and nested:
                 nested._flatten(value, start + offset, numbers, pointers)
             elif length is None:
                 numbers.append(value)
             elif len(value) > length:
-                raise TypeError(f"{name} holds {length} numbers, but got {len(value)}")
+                raise TypeError(f"{name} holds {length} items, but got {len(value)}")
+            elif nested:
+                for index, item in enumerate(value):
+                    nested._flatten(item, start + offset + index * nested.size, numbers, pointers)
+                numbers += [0] * ((length - len(value)) * len(nested._scalars))
             else:
                 numbers += (*value, *[0] * (length - len(value)))
 

@@ -1,4 +1,4 @@
-"""Convolution fast paths that some devices offer: Winograd F(2x2, 3x3), GEMV, and one pixel."""
+"""Convolution fast paths that some devices offer: Winograd, GEMV, few channels, and one pixel."""
 
 import enum
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from nnrt.plugin import Recorder, View
 
 from .epilogue import Epilogue
+from .post_ops import Steps, accept_chains, chain_arguments
 from .window import Window
 
 _MAX_DOT_PRODUCTS = 4  # The channels that fit the narrowest vector.
@@ -28,9 +29,11 @@ def try_launch_fast_path(
     layout = PixelLayout.GEMV if filter.shape[0] > _MAX_DOT_PRODUCTS else PixelLayout.DOT_PRODUCTS
     if try_launch_single_pixel(rec, source, filter, output, window, epilogue, layout):
         return True
+    pixels = output.reshape((output.size // filter.shape[0], filter.shape[0]))
     if rec.offers(f"winograd_{source.dtype}") and suits_winograd(filter, window):
-        pixels = output.reshape((output.size // filter.shape[0], filter.shape[0]))
         launch_winograd(rec, source, filter, pixels, window, epilogue)
+    elif rec.offers(f"few_channels_{source.dtype}") and suits_few_channels(filter, window):
+        launch_few_channels(rec, source, filter, pixels, window, epilogue)
     elif rec.offers(f"gemv_{source.dtype}") and suits_gemv(filter, window):
         launch_gemv(rec, source, filter, output, epilogue)
     else:
@@ -103,30 +106,58 @@ def suits_winograd(filter: View, window: Window) -> bool:
     return is_large and is_constant and not is_memory_bound and not can_overflow
 
 
+def suits_large_tiles(filter: View, window: Window) -> bool:
+    """Whether F(4x4, 3x3) beats F(2x2, 3x3): it needs enough tiles to reuse 4 times the weights."""
+    weights, pixels = filter.shape[0] * filter.shape[-1], window.y.output * window.x.output
+    is_tiled_well = window.y.output >= 10 and window.x.output >= 10
+    return is_tiled_well and pixels >= (120 if weights <= 128 * 128 else 400)
+
+
 def launch_winograd(
     rec: Recorder, source: View, filter: View, output: View, window: Window, epilogue: Epilogue
 ) -> None:
-    """Launches Winograd F(2x2, 3x3) (Lavin and Gray, 2016). `output` is [pixels, channels]."""
-    channels, depth = filter.shape[0], filter.shape[-1]
+    """Launches Winograd convolution (Lavin and Gray, 2016). `output` is [pixels, channels]."""
+    channels, depth, kernel = filter.shape[0], filter.shape[-1], f"winograd_4x4_{source.dtype}"
+    if not (rec.offers(kernel) and suits_large_tiles(filter, window)):
+        kernel = f"winograd_{source.dtype}"
     packing = {"filter": filter, "channels": channels, "depth": depth, **epilogue._asdict()}
-    _launch_packed_winograd(
-        rec,
-        output,
-        input=source,
-        weights=rec.prepack(f"pack_winograd_{source.dtype}", **packing),
-        window=window,
-        input_channels=depth,
-        output_channels=channels,
-        requant=epilogue.requant,
+    weights = rec.prepack(f"pack_{kernel}", **packing)
+    layer = {"input": source, "weights": weights, "window": window, "input_channels": depth}
+    _launch_layer(rec, output, (), kernel, layer | {"requant": epilogue.requant})
+
+
+def _launch_layer(
+    rec: Recorder, output: View, steps: Steps, kernel: str, layer: dict[str, Any]
+) -> None:
+    """Launches a kernel that takes a strided [pixels, channels] output and a chain of post-ops."""
+    channels, (_, y, x) = output.shape[1], layer["window"]
+    results = {"output": output, "output_channels": channels, "output_stride": output.strides[0]}
+    rec.launch(kernel, chain=chain_arguments(steps, channels), **results, **layer)
+    rec.count_macs(output.size * y.taps * x.taps * layer["input_channels"])
+    rec.allow_retargeting(lambda rec, to: _launch_layer(rec, to, steps, kernel, layer))
+    accept_chains(
+        rec, steps, output, lambda rec, to, all: _launch_layer(rec, to, all, kernel, layer)
     )
 
 
-def _launch_packed_winograd(rec: Recorder, output: View, **arguments: Any) -> None:
-    rec.launch(
-        f"winograd_{output.dtype}", output=output, output_stride=output.strides[0], **arguments
-    )
-    rec.count_macs(output.size * 9 * arguments["input_channels"])
-    rec.allow_retargeting(lambda rec, to: _launch_packed_winograd(rec, to, **arguments))
+def suits_few_channels(filter: View, window: Window) -> bool:
+    """Whether vectors along the patch are fuller than vectors across the output channels."""
+    run = filter.shape[-1] * (window.x.taps if window.x.dilation == 1 else 1)
+    return filter.shape[0] <= _MAX_DOT_PRODUCTS and run >= 6 * filter.shape[0]
+
+
+def launch_few_channels(
+    rec: Recorder, source: View, filter: View, output: View, window: Window, epilogue: Epilogue
+) -> None:
+    """Launches a convolution as one dot product per output. The filter is read as it is stored."""
+    layer: dict[str, Any] = {
+        "input": source,
+        "filter": filter,
+        "bias": epilogue.bias,
+        "window": window,
+    }
+    layer |= {"input_channels": filter.shape[-1], "requant": epilogue.requant}
+    _launch_layer(rec, output, (), f"few_channels_{source.dtype}", layer)
 
 
 def suits_gemv(filter: View, window: Window) -> bool:

@@ -140,11 +140,34 @@ def layer_epilogue(
 ) -> Epilogue | WideEpilogue:
     """Builds the epilogue of a layer whose filter has its output channels on `axis`."""
     rounding, channels = rounding_mode(op), filter.shape[axis]
-    multipliers = np.zeros(1)
+    multipliers, bias = np.zeros(1), op.bias
     if op.output.is_quantized:
         multipliers = np.broadcast_to(output_multipliers(op, filter), channels)
     limits, depth = bounds(op), math.prod(np.delete(np.array(filter.shape, object), axis))
     if needs_wide_sums(op.input, filter, op.bias, depth, axis):
         tensors, bound = (op.input, filter, op.output, op.bias), weight_bound(filter, depth, axis)
-        return WideEpilogue(*tensors, multipliers, limits, rounding, bound)
-    return make_epilogue(rec, op.input, filter, op.output, multipliers, op.bias, limits, rounding)
+        if not (narrowed := _with_halved_dead_channels(op, multipliers, 255 * bound, rounding)):
+            return WideEpilogue(*tensors, multipliers, limits, rounding, bound)
+        bias, multipliers = rec.constant(narrowed[0], np.int32), narrowed[1]
+    return make_epilogue(rec, op.input, filter, op.output, multipliers, bias, limits, rounding)
+
+
+def _with_halved_dead_channels(
+    op: Call, multipliers: Array, reach: int, rounding: Rounding
+) -> tuple[Array, Array] | None:
+    """An equivalent bias and multipliers under which int32 holds every sum, if there are such.
+
+    Quantizers give a dead channel a tiny scale, and so a bias at the limit of int32. If no sum
+    within `reach` of it changes the output, half the bias with twice the multiplier may serve.
+    """
+    if op.input.dtype.itemsize > 1 or op.bias is None or not op.bias.operand.is_constant:
+        return None
+    bias = op.bias.value.astype(np.int64)
+    is_dead = np.abs(bias) + reach >= 2**31
+    halved, doubled = np.where(is_dead, bias // 2, bias), multipliers * (1 + is_dead)
+    sums = np.array([[-reach], [reach]])
+    outputs = np.concatenate(
+        [requantized(sums + b, m, rounding) for b, m in ((bias, multipliers), (halved, doubled))]
+    )
+    is_equal = reach < 2**30 and (outputs == outputs[0])[:, is_dead].all()
+    return (halved, doubled) if is_equal else None

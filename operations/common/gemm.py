@@ -12,7 +12,7 @@ from nnrt.plugin import ModelError, Recorder, Tensor, View
 
 from .conv_fast_paths import PixelLayout, try_launch_fast_path, try_launch_single_pixel
 from .epilogue import Epilogue, raw_epilogue
-from .post_ops import PostOp, PostOps
+from .post_ops import Steps, accept_chains, chain_arguments, gemm_arguments
 from .wide_accumulators import WideEpilogue
 from .window import Window, WindowAxis
 
@@ -99,8 +99,10 @@ def launch_gemm(
     paired = try_pack_paired(rec, source, filter, epilogue)
     weights = paired or pack_weights(rec, filter, source.dtype, epilogue, runs)
     family = "paired_convolution" if paired else "convolution"
-    gemm = _PackedGemm(family, source, weights, window, groups, channels, depth, runs)
-    gemm.launch(rec, output, PostOps(epilogue.requant))
+    gemm = _PackedGemm(
+        family, source, weights, window, groups, channels, depth, runs, epilogue.requant
+    )
+    gemm.launch(rec, output)
 
 
 class _PackedGemm(NamedTuple):
@@ -114,10 +116,11 @@ class _PackedGemm(NamedTuple):
     channels: int
     depth: int
     runs: int
+    requant: dict[str, Any]
 
-    def launch(self, rec: Recorder, output: View, post_ops: PostOps) -> None:
+    def launch(self, rec: Recorder, output: View, steps: Steps = ()) -> None:
         """Records the GEMM into `output`, and offers it to the fusion passes."""
-        family, source, weights, window, groups, channels, depth, runs = self
+        family, source, weights, window, groups, channels, depth, runs, requant = self
         rec.launch(
             f"{family}_{source.dtype}",
             input=source,
@@ -132,19 +135,14 @@ class _PackedGemm(NamedTuple):
             groups=groups,
             input_step=source.strides[0],
             output_step=output.strides[0],
-            **post_ops.arguments(),
+            **gemm_arguments(rec, steps, output, requant),
         )
         rec.count_macs(output.size * depth)
-        rec.allow_retargeting(lambda rec, to: self.launch(rec, to, post_ops))
+        rec.allow_retargeting(lambda rec, to: self.launch(rec, to, steps))
         if groups == 1 and source.dtype not in (np.int16, np.int32):
             rec.allow_tiling(window, f"{family}_by_pixels_{source.dtype}")
-
-        def fuse(rec: Recorder, post_op: object) -> None:
-            if isinstance(post_op, PostOp) and (fused := post_ops.fused_with(rec, output, post_op)):
-                self.launch(rec, post_op.output.reshape(output.shape), fused)
-
-        if groups == 1 and source.dtype == np.float32:
-            rec.accept_post_ops(fuse)
+        if groups == 1:
+            accept_chains(rec, steps, output, self.launch)
 
 
 def launch_convolution(
@@ -170,6 +168,12 @@ def launch_convolution(
         epilogue.launch(rec, source, filter, output, functools.partial(raw, window=window))
         return
     if groups == 1 and try_launch_fast_path(rec, source, filter, output, window, epilogue):
+        return
+    window = _along_rows(window)
+    is_filter = filter.shape[0] == filter.shape[-1] == groups == 1 and window.x.taps > 1
+    if is_filter and window.x.stride == 1 and source.dtype not in (np.int16, np.int32):
+        # From one channel to one: the depthwise kernel fills its vectors with neighbouring pixels.
+        launch_depthwise(rec, source, filter, output, window, epilogue)
         return
     channels, *patch = filter.shape
     filters = filter.reshape((groups, channels // groups, math.prod(patch)))
@@ -204,17 +208,27 @@ def launch_depthwise(
         taps=filter.size // channels,
         **epilogue._asdict(),
     )
-    rec.launch(
-        f"depthwise_{source.dtype}",
-        input=_repeated(rec, source, channels),
-        weights=weights,
-        output=output,
-        window=window,
-        channels=channels,
-        requant=epilogue.requant,
-    )
+    layer: dict[str, Any] = {"input": _repeated(rec, source, channels), "weights": weights}
+    layer |= {"window": _along_rows(window), "requant": epilogue.requant}
+    _launch_packed_depthwise(layer, rec, output.reshape((output.size // channels, channels)), ())
+
+
+def _launch_packed_depthwise(
+    layer: dict[str, Any], rec: Recorder, output: View, steps: Steps
+) -> None:
+    window, channels = layer["window"], output.shape[1]
+    chain = chain_arguments(steps, channels)
+    rec.launch(f"depthwise_{output.dtype}", output=output, channels=channels, chain=chain, **layer)
     rec.count_macs(output.size * window.y.taps * window.x.taps)
     rec.allow_tiling(window)
+    accept_chains(rec, steps, output, functools.partial(_launch_packed_depthwise, layer))
+
+
+def _along_rows(window: Window) -> Window:
+    """Transposes the window of an image one pixel wide, since kernels vectorize along rows."""
+    batches, y, x = window
+    is_column = (x.taps, x.padding, x.input, x.output) == (1, 0, 1, 1)
+    return Window(batches, x, y) if is_column else window
 
 
 def _repeated(rec: Recorder, source: View, channels: int) -> View:

@@ -1,5 +1,6 @@
 """Weight prepacking and launches for the GEMMs of hybrid layers and of large dense layers."""
 
+import math
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from nnrt.plugin import ModelError, Recorder, Tensor, View
 
-from .post_ops import PostOp, PostOps
+from .post_ops import Kind, Steps, accept_chains, gemm_arguments
 
 # Smaller float32 weights stay in the cache, and take the general GEMM.
 _MIN_LARGE_WEIGHTS = 100_000
@@ -96,11 +97,19 @@ class RowsGemm(NamedTuple):
     scale_last: bool = False
     fused_scales: View | None = None  # Applied with the bias by an FMA, not the packed scales.
 
-    def launch(self, rec: Recorder, output: View, bounds: tuple[float, float]) -> None:
+    def launch(
+        self, rec: Recorder, output: View, bounds: tuple[float, float], steps: Steps = ()
+    ) -> None:
         """Records the GEMM into a [rows, channels] `output`, clamped to `bounds`."""
-        self._launch(rec, output, PostOps({"low": bounds[0], "high": bounds[1]}))
-
-    def _launch(self, rec: Recorder, output: View, post_ops: PostOps) -> None:
+        # A first per-channel addend is a bias, which leaves room for a residual.
+        has_bias = self.bias or self.fused_scales  # An FMA would round it differently.
+        adds_bias = steps and (steps[0].function, steps[0].operand_kind) == (
+            "add",
+            Kind.PER_CHANNEL,
+        )
+        if adds_bias and not has_bias and bounds == (-math.inf, math.inf):
+            return self._replace(bias=steps[0].operand).launch(rec, output, bounds, steps[1:])
+        fused = gemm_arguments(rec, steps, output, {"low": bounds[0], "high": bounds[1]})
         rec.launch(
             "hybrid_gemm" if self.weights.layout.bits < 16 else "large_gemm",
             input=self.source,
@@ -114,18 +123,8 @@ class RowsGemm(NamedTuple):
             layout=self.weights.layout,
             is_quantized=self.params is not None,
             scale_last=self.scale_last,
-            post_ops=post_ops.arguments()["post_ops"],
-            **post_ops.requant,
+            post_ops=fused["post_ops"],
+            **fused["requant"],
         )
         rec.count_macs(output.size * self.weights.layout.depth)
-
-        def fuse(rec: Recorder, post_op: object) -> None:
-            if isinstance(post_op, PostOp) and (fused := post_ops.fused_with(rec, output, post_op)):
-                gemm = self
-                # A first per-channel addend is a bias, which leaves room for a residual.
-                has_bias = self.bias or self.fused_scales  # An FMA would round it differently.
-                if fused.addend and not (fused.addend_stride or post_ops.addend or has_bias):
-                    gemm, fused = self._replace(bias=fused.addend), fused._replace(addend=None)
-                gemm._launch(rec, post_op.output.reshape(output.shape), fused)
-
-        rec.accept_post_ops(fuse)
+        accept_chains(rec, steps, output, lambda rec, to, all: self.launch(rec, to, bounds, all))

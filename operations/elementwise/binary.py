@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,24 +14,34 @@ from nnrt.plugin import (
     SYMBOLIC,
     Array,
     Call,
+    ModelError,
     Operation,
     Recorder,
     Shape,
     Tensor,
     View,
+    example_of,
     max_dim,
     min_dim,
 )
 
 from ..common.broadcast import operands
 from ..common.float_conversion import as_float32, from_float32
-from ..common.post_ops import PostOp
+from ..common.post_ops import offer_binary
 from ..common.rounding import quantize_onnx, saturate, to_q31
 from . import binary_rounding as rounding
 from .binary_rounding import BinaryScales, RoundingRule
 from .cast import converted
-from .lookup import launch_pair_table, launch_table, minus_zero_point, share_quantization
+from .lookup import (
+    launch_pair_table,
+    launch_table,
+    minus_zero_point,
+    offer_pair_function,
+    share_quantization,
+)
 from .target_rounding import TargetRule, target_rule
+
+_MIN_FITTED = 512  # Elements. Fitting a sum takes 0.3 ms, which smaller tensors never earn back.
 
 
 class BinaryFunction(NamedTuple):
@@ -241,17 +252,32 @@ class BinaryCall:
             "rounds_once": self._rounds_once,
         }
 
+    def _try_fit(self, rec: Recorder, kernel: str, arguments: dict[str, Any]) -> View | None:
+        """A linear function that equals an 8-bit sum on all pairs of inputs, if there is one."""
+        if example_of(self.output.size) < _MIN_FITTED or not rec.offers(f"fit_{kernel}"):
+            return None
+        a, b, output = self._scales
+        sign = -1 if self.function is SUBTRACT else 1
+        with suppress(ModelError):
+            return rec.prepack(
+                f"fit_{kernel}", a_ratio=a / output, b_ratio=sign * b / output, **arguments
+            )
+        return None
+
     def _launch(
         self, rec: Recorder, a: View, b: View, output: View, kernel: str = "", **arguments: Any
     ) -> None:
         a, b = self._reshaped(a, b)
-        rec.launch(
-            f"{kernel or self.function.kernel}_{output.dtype}",
-            operands=operands(a, b, output),
-            **{"low": self.bounds[0], "high": self.bounds[1], **arguments},
-        )
-        if not (arguments and output.dtype == np.float32):
-            rec.offer_post_op(PostOp(self.function.kernel, (a, b), output, bounds=self.bounds))
+        kernel = f"{kernel or self.function.kernel}_{output.dtype}"
+        if fitted := self._try_fit(rec, kernel, arguments):
+            rec.launch(f"fitted_sum_{output.dtype}", operands=operands(a, b, output), sum=fitted)
+        else:
+            fields = {"low": self.bounds[0], "high": self.bounds[1], **arguments}
+            rec.launch(kernel, operands=operands(a, b, output), **fields)
+        if output.dtype.kind == "f" and not arguments:
+            offer_binary(rec, self.function.kernel, a, b, output, self.bounds)
+        elif self._is_all_quantized and a.dtype == self.a.dtype == b.dtype:
+            offer_pair_function(rec, self._eval_quant, a, b, output)
         if all(size == 1 or size == output.size for size in (a.size, b.size)):
             rec.allow_tiling()
 

@@ -25,6 +25,23 @@ class LookupTable(NamedTuple):
     output: View
 
 
+class PairFunction(NamedTuple):
+    """A function of two 8-bit tensors as a post-op. If one is a table of the other, so is this."""
+
+    function: Callable[[Array, Array], Array]
+    a: View
+    b: View
+    output: View
+
+
+def offer_pair_function(
+    rec: Recorder, function: Callable[[Array, Array], Array], a: View, b: View, output: View
+) -> None:
+    """Offers the last launch, output = function(a, b), to the lookup that computes `a` or `b`."""
+    if all(x.dtype.itemsize == 1 and x.size == output.size for x in (a, b, output)):
+        rec.offer_post_op(PairFunction(function, a, b, output))
+
+
 def launch_table(
     rec: Recorder, function: Callable[[Array], Array], source: View, output: View
 ) -> None:
@@ -45,6 +62,13 @@ def _launch_lookup(rec: Recorder, source: View, table: LookupTable) -> None:
         if isinstance(post_op, LookupTable):
             composed = post_op.entries[entries.view(np.uint8)]
             _launch_lookup(rec, source, LookupTable(composed, post_op.output))
+        elif isinstance(post_op, PairFunction) and source.is_whole:
+            function, a, b, result = post_op
+            known = {source.buffer: _all_values(source), output.buffer: entries}
+            if all(x.buffer in known and x.is_whole for x in (a, b)):
+                with np.errstate(all="ignore"):
+                    composed = function(*(known[x.buffer].view(x.dtype) for x in (a, b)))
+                _launch_lookup(rec, source, LookupTable(composed.astype(result.dtype), result))
 
     constant = rec.constant(entries)
     rec.launch("look_up", input=source, table=constant, output=output, count=source.size)
@@ -61,6 +85,7 @@ def launch_pair_table(
     with np.errstate(all="ignore"):
         table = rec.constant(function(_all_values(a), _all_values(b)[:, None]), output.dtype)
     rec.launch("look_up_pairs", operands=operands(a, b, output), table=table)
+    offer_pair_function(rec, function, a, b, output)
 
 
 def minus_zero_point(values: Array, tensor: Tensor) -> Array:

@@ -21,7 +21,7 @@ from nnrt.plugin import (
     register,
 )
 
-from ..common.post_ops import PostOp
+from ..common.post_ops import offer_unary
 from ..common.rounding import QUANT16, saturate, typed_family
 from . import int16_rounding
 from . import unary_rounding as rounding
@@ -136,8 +136,7 @@ def register_unary(
                 count=op.input.size,
                 settings=chosen.settings,
             )
-            post_op = PostOp(chosen.kernel, (op.input.view,), op.output.view, chosen.settings)
-            rec.offer_post_op(post_op)
+            offer_unary(rec, chosen.kernel, op.input.view, op.output.view, chosen.settings)
             rec.allow_tiling()
 
     return operation

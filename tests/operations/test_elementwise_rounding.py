@@ -7,7 +7,14 @@ import pytest
 
 import nnrt
 from nnrt import Quantized, ops
-from support.devices import check_devices, random_output, random_tensor, stored
+from support.devices import (
+    check_devices,
+    check_model,
+    model_of,
+    random_output,
+    random_tensor,
+    stored,
+)
 from support.litert import Fed, litert_result
 
 BOTH, SIGNED = ["uint8", "int8"], ["int8"]
@@ -192,3 +199,17 @@ def test_onnx_arithmetic_on_every_pair(rng, dtype, function, size):
     a = Quantized(a.values[:, None], float(np.float32(a.scale * size)), a.zero_point)
     output = random_output(rng, dtype, a.scale * (1 if function is ops.add else 2))
     check_devices(functools.partial(function, rounding="onnx", **output), a, b)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("function", [ops.add, ops.sub, ops.mul, ops.prelu])
+def test_fast_rules_agree_on_all_pairs_of_inputs(rng, function, dtype):
+    pairs, used = np.indices((256, 256)).astype(dtype), set()
+    for trial in range(16):
+        scales = 2.0 ** rng.integers(-7, -3, 3) if trial < 4 else rng.uniform(0.002, 0.1, 3)
+        a, b, y = (random_tensor(rng, (), dtype, float(np.float32(scale))) for scale in scales)
+        a, b = (Quantized(v, x.scale, x.zero_point) for v, x in zip(pairs, (a, b), strict=True))
+        model = model_of(functools.partial(function, scale=y.scale, zero_point=y.zero_point), a, b)
+        check_model(model, *pairs)
+        used |= {step.kernel for step in model.compile().profile(*pairs).steps}
+    assert (f"fitted_sum_{dtype}" in used) == (function in (ops.add, ops.sub))

@@ -7,9 +7,10 @@ import pytest
 
 import nnrt
 from nnrt import Quantized, ops
-from support.devices import DTYPES, check_devices, random_tensor, stored
+from support.devices import DTYPES, check_devices, check_model, model_of, random_tensor, stored
 from support.layers import KINDS, in_random_layout, random_layer, random_window
 from support.litert import Fed, litert_result
+from support.rewrites import kernels
 
 CHANNELS = [1, 3, 4, 7, 8, 9, 16, 17, 24, 31, 32, 33, 48, 65, 80, 130]
 
@@ -188,3 +189,39 @@ def test_error_messages(filter_shape, keywords, message):
     x, weights = np.zeros((1, 8, 8, 32), np.float32), np.zeros(filter_shape, np.float32)
     with pytest.raises(nnrt.ModelError, match=f"CONV_2D.*{message}"):
         ops.conv_2d(x, weights, np.zeros(4, np.float32), **keywords)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_convolutions_with_few_output_channels(rng, dtype):
+    for _ in range(40):
+        taps, size, keywords = random_window(rng)
+        depth, channels = rng.integers(6, 45), rng.integers(1, 5)
+        shapes = (rng.integers(1, 3), *size * [1, 3], depth), (channels, *taps, depth)
+        x, weights, bias, _ = random_layer(rng, dtype, *shapes, 0)
+        check_devices(functools.partial(ops.conv_2d, filter=weights, bias=bias, **keywords), x)
+
+
+@pytest.mark.parametrize("taps", [(3, 3), (5, 5), (7, 7), (1, 9), (9, 1), (2, 3)])
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (1, 2), (1, 5), (3, 2)])
+@pytest.mark.parametrize("kind", ["float32", "int8"])
+def test_depthwise_rows_of_any_length(rng, kind, taps, stride, dilation):
+    for width, channels in ((1, 40), (7, 1), (16, 16), (17, 6), (45, 35)):
+        x, weights, bias, output = random_layer(
+            rng, kind, (2, 11, width, channels), (1, *taps, channels), 3
+        )
+        keywords = {"padding": "same", "stride": stride, "dilation": dilation, **output}
+        layer = ops.conv_2d if channels == 1 else ops.depthwise_conv_2d
+        check_devices(functools.partial(layer, filter=weights, bias=bias, **keywords), x)
+
+
+@pytest.mark.parametrize(("scale", "kernel"), [(1e-9, "convolution"), (1e-5, "extract_digit")])
+def test_a_bias_at_the_limit_of_int32_needs_wide_sums_only_if_its_channel_varies(
+    rng, scale, kernel
+):
+    x = random_tensor(rng, (1, 9, 9, 40), "int8", 1.0)
+    values = rng.integers(-127, 128, (3, 1, 1, 40), np.int8)
+    weights = nnrt.Quantized(values, np.float32([1e-3, scale, scale]), axis=0)
+    bias = np.int32([5, 2**31 - 1, -(2**31)])
+    model = model_of(lambda x: ops.conv_2d(x, weights, bias, scale=1.0), x)
+    check_model(model, x.values)
+    assert kernel in kernels(model, x)[0]

@@ -7,6 +7,7 @@ import nnrt
 from nnrt import ops
 from support.devices import assert_matches, check_devices, check_model, check_on_gpu, model_of
 from support.litert import run_reference
+from support.rewrites import without
 
 SWAP = [0, 2, 1, 3]
 
@@ -180,9 +181,9 @@ def variance(x, axis=-1):
     ],
 )
 def test_elementwise_patterns(rng, function, kernel):
-    inputs = floats(rng, 2, 3, 8)
+    inputs, unchained = floats(rng, 2, 3, 8), without("epilogue_fusion")
     model = model_of(function, *inputs)
-    found = steps(model, *inputs)
+    found = [step.kernel for step in model.compile(rewrites=unchained).profile(*inputs).steps]
     assert found == [kernel] if kernel else len(found) > 2
     check_fused(model, *inputs)
 

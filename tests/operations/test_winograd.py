@@ -17,6 +17,9 @@ from support.rewrites import kernels, without
         ((2, 9, 13, 17), 23, "valid"),
         ((3, 7, 20, 40), 70, ((0, 3), (4, 1))),
         ((1, 15, 8, 129), 33, "same"),
+        ((1, 12, 12, 16), 16, "same"),
+        ((2, 13, 22, 19), 41, ((0, 3), (4, 1))),
+        ((1, 23, 21, 140), 130, "valid"),
     ],
 )
 @pytest.mark.parametrize("kind", KINDS)
@@ -25,7 +28,8 @@ def test_winograd(rng, kind, shape, channels, padding):
     model = model_of(lambda x: ops.conv_2d(x, weights, bias, padding=padding, **output), x)
     check_model(model, stored(x))
     with using("baseline"):
-        assert kernels(model, x)[0].startswith("winograd")
+        has_large_tiles = kind.startswith("float") and min(shape[1:3]) > 10 and channels < 100
+        assert kernels(model, x) == [f"winograd{'_4x4' * has_large_tiles}_{kind.split()[0]}"]
         assert kernels(model, x, rewrites=without("optional_kernels"))[0].startswith("convolution")
 
 

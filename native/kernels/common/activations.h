@@ -8,6 +8,8 @@ namespace nnrt::NNRT_ISA {
 
 NNRT_INLINE F32 prelu(F32 x, F32 slopes) { return x < 0 ? x * slopes : x; }
 
+NNRT_INLINE F32 elu(F32 x, F32 alpha) { return x < 0 ? exp_minus_one(x) * alpha : x; }
+
 NNRT_INLINE F32 hard_swish(F32 x) { return x * (clamp(x + 3, F32{}, splat<F32>(6)) * (1.f / 6)); }
 
 // GELU (Hendrycks and Gimpel, 2016).

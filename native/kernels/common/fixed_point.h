@@ -3,6 +3,7 @@
 
 #include "kernels/common/common.h"
 #include "portable/rounding.h"
+#include "simd/modes.h"
 
 namespace nnrt::NNRT_ISA {
 
@@ -11,6 +12,8 @@ namespace nnrt::NNRT_ISA {
 // 2^30 + 2^(30 + s), less 2^31 if x is negative. portable/fixed_point.h has the scalar form.
 // The other fixed-point modes differ only in the nudge.
 struct Q31Scaler {
+  struct FpMode {};
+
   I32 multipliers[2];  // Each [2] array holds the even lanes, then the odd lanes.
   I64 nudges[2], negative_nudges[2];
   I32 right_shift;  // Remaining right shift after taking each product's upper 32 bits.
@@ -79,9 +82,11 @@ struct FmaScaler {
 
   F32 coarse, fine, nudge, negative_nudge;
 
+  // The multiplier must be less than 4. From 1/2 on, gemmlowp rounds only once.
   void set(int lane, FixedPoint by, int32_t rounding) {
-    const int right = clamp(-by.exponent, 1, 14);
-    const float last_place = 1.f / (2 << right);
+    const int right = clamp(-by.exponent, -2, 14);
+    const float last_place = 2.f / (1 << (right + 2));
+    if (right <= 0) rounding = kSingle;
     const int32_t fine_bits = by.multiplier & ((1 << (9 + right)) - 1);
     coarse[lane] = (by.multiplier - fine_bits) * 0x1p-30f * last_place;
     fine[lane] = fine_bits * 0x1p-30f * last_place;
@@ -89,8 +94,19 @@ struct FmaScaler {
     negative_nudge[lane] = rounding == kGemmlowp ? 0.5f - last_place : nudge[lane];
   }
 
+  static FmaScaler uniform(FixedPoint by, int32_t rounding) {
+    FmaScaler one{};
+    one.set(0, by, rounding);
+    return {splat<F32>(one.coarse[0]), splat<F32>(one.fine[0]), splat<F32>(one.nudge[0]),
+            splat<F32>(one.negative_nudge[0])};
+  }
+
 #ifdef NNRT_HAS_ROUNDING_DOWN
-  // Requires an active RoundDown. Unless Negatives, a negative input gives some result <= 0.
+  using FpMode = RoundDown;  // Must be active while the scaler is used.
+
+  NNRT_INLINE I32 operator()(I32 values) const { return reduce<true>(values); }
+
+  // Unless Negatives, a negative input gives some result <= 0.
   template <bool Negatives>
   NNRT_INLINE I32 reduce(I32 values) const {
     const F32 x = convert<F32>(values);

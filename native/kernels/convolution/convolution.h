@@ -134,11 +134,13 @@ class Convolution {
       } else {
         multiply(direct_epilogue(pixels.begin, first, width));
       }
-      if constexpr (std::is_same_v<T, float>) {
-        if (!a_.post_ops.gelu) continue;
-        const int64_t vectors = packed_.first_vector(index + 1) - first;
-        apply_gelu(output_block(pixels.begin, first, vectors), rows.count, a_.post_ops.gelu);
-      }
+    }
+    if constexpr (Floating<T>) {
+      if (!a_.post_ops.chain.length) return;
+      const int64_t first = packed_.first_vector(panels.begin);
+      const int64_t width = packed_.first_vector(panels.end) - first;
+      apply_chain(a_.post_ops.chain, output_block(pixels.begin, first, width), pixels,
+                  first * kLanes);
     }
   }
 

@@ -70,6 +70,7 @@ class Im2col {
         max_lines_(strategy_ == kStaged ? lines_to_stage() : 0),
         starts_(allocator.take<int64_t>(max_pixels)),
         run_starts_(allocator.take<int64_t>(runs)),
+        image_runs_(allocator.take<int64_t>(runs)),
         corrections_(allocator.take<int32_t>(max_pixels)),
         copies_(allocator.take<E>(kElements<T, E> + (strategy_ == kExplicit
                                                          ? max_pixels * runs * run_size_
@@ -86,6 +87,7 @@ class Im2col {
     const int64_t dy = (strategy_ == kStaged ? width_ : x.input) * dx;
     for (int64_t run = 0, per_line = runs_ / y.taps; run < runs_; ++run) {
       const int64_t in_image = run / per_line * y.dilation * dy + run % per_line * x.dilation * dx;
+      image_runs_[run] = in_image;
       run_starts_[run] = strategy_ == kExplicit ? run * run_size_ : in_image;
     }
     const int64_t step = strategy_ == kExplicit ? runs_ * run_size_ : pixel_stride_;
@@ -190,8 +192,18 @@ class Im2col {
     }
     const WindowAxis &y = window_.y, &x = window_.x;
     const int64_t per_line = runs_ / y.taps, width = x.taps / per_line;
+    const bool has_dense_runs = pixel_stride_ == channels_ || width == 1;
     E* to = copies_;
     for (Pixel pixel(window_, first); count > 0; --count, pixel.advance(window_)) {
+      const int64_t top = input_index(y, pixel.y, 0), left = input_index(x, pixel.x, 0);
+      if (has_dense_runs && top >= 0 && top + dilated_size(y) <= y.input && left >= 0 &&
+          left + dilated_size(x) <= x.input) [[likely]] {
+        const T* corner = input_ + offset_in_input(pixel.batch, top, left);
+        for (int64_t run = 0; run < runs_; ++run, to += run_size_) {
+          copy(to, corner + image_runs_[run], run_length_);
+        }
+        continue;
+      }
       for (int64_t line = 0; line < y.taps; ++line) {
         for (int64_t run = 0; run < per_line; ++run, to += run_size_) {
           copy_line(to, pixel.batch, input_index(y, pixel.y, line), input_index(x, pixel.x, run),
@@ -248,6 +260,7 @@ class Im2col {
   const Strategy strategy_;
   const int64_t max_lines_;
   int64_t *const starts_, *const run_starts_;
+  int64_t* const image_runs_;  // The offsets of a patch's runs in the image that it is read from.
   int32_t* const corrections_;
   E* const copies_;
 

@@ -1,24 +1,21 @@
-// Winograd F(2x2, 3x3) convolution (Lavin and Gray, 2016) for 3x3 filters of stride 1. A 2x2 output
-// tile takes 16 multiplies instead of 36, run as one GEMM per point of the 4x4 transform. A work
-// item is a block of tiles by one panel of output channels.
-//
-// The filter transform uses 2G, so it stays in integers and gives exactly 4x each accumulator.
-// 8-bit layers use it on instruction sets that multiply in int16 anyway.
+// Winograd convolution (Lavin and Gray, 2016) for 3x3 filters of stride 1, run as one GEMM per
+// point of the transform. A work item is a block of tiles by one panel of output channels.
 #include "kernels/convolution/im2col.h"
+#include "kernels/convolution/winograd_transforms.h"
+#include "kernels/elementwise/post_op_chain.h"
 
 namespace nnrt::NNRT_ISA {
 namespace {
 
+// 8-bit layers use Winograd on instruction sets that multiply in int16 anyway.
 #ifdef NNRT_HAS_BYTE_DOT
 using WinogradTypes = Floats;
 #else
 using WinogradTypes = FloatsAndBytes;
 #endif
 
-constexpr int kPoints = 16;
-
 // Prepacked layout: ChannelParams, a zero bias for the GEMMs, then weights by [panel, point].
-template <class T>
+template <class T, int Points>
 struct WinogradWeights : PackedWeights<T> {
   ChannelParams<T>* zeros;
 
@@ -27,46 +24,14 @@ struct WinogradWeights : PackedWeights<T> {
     BumpAllocator allocator(const_cast<void*>(memory));
     this->params = allocator.take<ChannelParams<T>>(this->vectors);
     zeros = allocator.take<ChannelParams<T>>(kMaxNR);
-    this->weights = allocator.take<Vector<Weight<T>>>(kPoints * this->vectors * this->k_groups);
+    this->weights = allocator.take<Vector<Weight<T>>>(Points * this->vectors * this->k_groups);
     this->bytes = allocator.used();
   }
 
   Vector<Weight<T>>* weights_of(int64_t panel, int point) const {
     return this->weights +
-           (kPoints * this->first_vector(panel) + point * this->width(panel)) * this->k_groups;
+           (Points * this->first_vector(panel) + point * this->width(panel)) * this->k_groups;
   }
-};
-
-// Applies a 1-D transform of In values to Out values along the rows and then the columns.
-template <int In, int Out, class Value, class Transform>
-NNRT_INLINE void transform_2d(const Value (&square)[In][In], Value (&result)[Out][Out],
-                              Transform transform) {
-  Value temp[Out][In];
-  NNRT_UNROLL
-  for (int row = 0; row < In; ++row) {
-    transform(square[row], [&](int i, Value value) NNRT_INLINE_LAMBDA { temp[i][row] = value; });
-  }
-  NNRT_UNROLL
-  for (int col = 0; col < Out; ++col) {
-    transform(temp[col], [&](int i, Value value) NNRT_INLINE_LAMBDA { result[i][col] = value; });
-  }
-}
-
-constexpr auto kFilterTransform = [](const auto& g, auto put) NNRT_INLINE_LAMBDA {  // 2G g
-  put(0, 2 * g[0]);
-  put(1, g[0] + g[1] + g[2]);
-  put(2, g[0] - g[1] + g[2]);
-  put(3, 2 * g[2]);
-};
-constexpr auto kInputTransform = [](const auto& d, auto put) NNRT_INLINE_LAMBDA {  // B^T d
-  put(0, d[0] - d[2]);
-  put(1, d[1] + d[2]);
-  put(2, d[2] - d[1]);
-  put(3, d[1] - d[3]);
-};
-constexpr auto kOutputTransform = [](const auto& m, auto put) NNRT_INLINE_LAMBDA {  // A^T m
-  put(0, m[0] + m[1] + m[2]);
-  put(1, m[1] - m[2] - m[3]);
 };
 
 NNRT_STRUCT(Packing,
@@ -78,42 +43,46 @@ NNRT_STRUCT(Packing,
   RequantParams requant;
 );
 
-template <class T>
+template <class T, class F>
 Work measure_packing(const Packing& a) {
-  return {.items = 1, .result_bytes = WinogradWeights<T>(nullptr, a.channels, a.depth).bytes};
+  const WinogradWeights<T, F::kSide * F::kSide> packed(nullptr, a.channels, a.depth);
+  return {.items = 1, .result_bytes = packed.bytes};
 }
 
-template <class T>
+template <class T, class F>
 void pack(const Packing& a, Range) {
-  const WinogradWeights<T> packed(a.result, a.channels, a.depth);
+  constexpr int kSide = F::kSide, kPoints = kSide * kSide;
+  const WinogradWeights<T, kPoints> packed(a.result, a.channels, a.depth);
   __builtin_memset(a.result, 0, packed.bytes);
-  const auto weight = [&](int64_t index) {
+  const auto weight = [&](int64_t channel, int tap, int64_t k) {
+    const int64_t index = (min(channel, a.channels - 1) * 9 + tap) * a.depth + k;
     if constexpr (Byte<T>) {
       return load_weight(a.filter, index, a.requant);
     } else {
-      return load_splat(static_cast<const T*>(a.filter) + index)[0] / 4;
+      return load_splat(static_cast<const T*>(a.filter) + index)[0] / F::kFilterGain;
     }
   };
-  for (int64_t channel = 0, panel = 0; channel < a.channels; ++channel) {
-    const int64_t vector = channel / kLanes, lane = channel % kLanes;
+  for (int64_t vector = 0, panel = 0; vector < packed.vectors; ++vector) {
     if (vector == packed.first_vector(panel + 1)) ++panel;
     using Bias = std::conditional_t<Byte<T>, int32_t, T>;
+    const int64_t channel = vector * kLanes, width = packed.width(panel);
+    const int lanes = static_cast<int>(min<int64_t>(a.channels - channel, kLanes));
     ChannelParams<T>& params = packed.params[vector];
-    if (a.bias) params.bias[lane] = load_splat(static_cast<const Bias*>(a.bias) + channel)[0];
-    if constexpr (Byte<T>) params.scales.set(lane, a.multipliers[channel], a.requant);
-
-    const int64_t width = packed.width(panel);
+    if (a.bias) params.bias = load_wide(static_cast<const Bias*>(a.bias) + channel, lanes);
+    if constexpr (Byte<T>) {
+      for (int i = 0; i < lanes; ++i) params.scales.set(i, a.multipliers[channel + i], a.requant);
+    }
     auto* first = packed.weights_of(panel, 0) + vector - packed.first_vector(panel);
     for (int64_t k = 0; k < a.depth; ++k) {
-      decltype(weight(0)) taps[3][3], points[4][4];
+      Wide<T> taps[3][3];
       for (int tap = 0; tap < 9; ++tap) {
-        taps[tap / 3][tap % 3] = weight((channel * 9 + tap) * a.depth + k);
+        for (int i = 0; i < kLanes; ++i) taps[tap / 3][tap % 3][i] = weight(channel + i, tap, k);
       }
-      transform_2d(taps, points, kFilterTransform);
-      for (int point = 0; point < kPoints; ++point) {
-        auto& weights = first[(point * packed.k_groups + k / KR<T>)*width];
-        weights[lane * KR<T> + k % KR<T>] = points[point / 4][point % 4];
-      }
+      const auto tap = [&](int y, int x) { return taps[y][x]; };
+      transform_2d<3, kSide>(tap, F::kFilter, [&](int y, int x, Wide<T> point) {
+        auto& weights = first[((y * kSide + x) * packed.k_groups + k / KR<T>)*width];
+        for (int i = 0; i < kLanes; ++i) weights[i * KR<T> + k % KR<T>] = point[i];
+      });
     }
   }
 }
@@ -125,10 +94,13 @@ NNRT_STRUCT(Arguments,
   Window window;
   int64_t input_channels, output_channels, output_stride;
   RequantParams requant;
+  PostOpChain chain;  // Floats only.
 );
 
-template <class T>
+template <class T, class F>
 class Winograd {
+  static constexpr int kTile = F::kSide - 2, kSide = F::kSide, kPoints = kSide * kSide;
+
  public:
   Winograd(const Arguments& a, void* scratch)
       : a_(a),
@@ -137,7 +109,7 @@ class Winograd {
         tiles_(output_pixels(tiling_)),
         block_(tiles_per_block()),
         stride_(round_up(a.input_channels, kElements<T>)),
-        // Planes are padded by a cache line so that the 16 points map to different cache sets.
+        // Planes are padded by a cache line so that the points map to different cache sets.
         plane_(block_ * stride_ + 64 / sizeof(Element<T>)),
         allocator_(scratch),
         padding_(allocator_.take<T>(a.input_channels)),
@@ -162,19 +134,22 @@ class Winograd {
                               [&]<int Vectors>() { multiply<Vectors>(panel, count); });
         finish(panel, first, count);
       }
+      if constexpr (Floating<T>) {
+        if (a_.chain.length) apply_post_ops(first, count, panels);
+      }
     });
   }
 
  private:
-  // Describes the Winograd input tiles along an axis as a window of size 4 and stride 2.
+  // Describes the Winograd input tiles along an axis as a sliding window.
   static WindowAxis tile_axis(const WindowAxis& axis) {
-    return {axis.input, divide_up(axis.output, 2), 4, 2, 1, axis.padding};
+    return {axis.input, divide_up(axis.output, kTile), kSide, kTile, 1, axis.padding};
   }
 
   // Layers with few channels use small blocks to stay in L1; larger blocks amortize weight loads.
   int64_t tiles_per_block() const {
     const int64_t wanted = kMRMultiple / (packed_.k_groups <= 16 && NR == 2 ? 2 : 1);
-    return tiles_ < 2 * wanted ? tiles_ : wanted;
+    return min(round_up(divide_up(tiles_, max<int64_t>(tiles_ / wanted, 1)), MR), tiles_);
   }
 
   [[gnu::noinline]] void transform_inputs(Pixel tile, int64_t count) const {
@@ -188,20 +163,19 @@ class Winograd {
                         ((tile.batch * y.input + top) * x.input + left) * channels;
       const auto transform = [&](auto pixel_at) NNRT_INLINE_LAMBDA {
         for_each_vector<kElements<T>>(channels, [&](int64_t k, auto lanes) NNRT_INLINE_LAMBDA {
-          Vector<Element<T>> pixels[4][4], points[4][4];
-          NNRT_UNROLL
-          for (int i = 0; i < kPoints; ++i) {
-            pixels[i / 4][i % 4] = load_elements(pixel_at(i / 4, i % 4) + k, lanes);
-          }
-          transform_2d(pixels, points, kInputTransform);
-          if constexpr (Byte<T>) points[1][1] -= four_zeros;
           Element<T>* to = planes_ + row * stride_ + k;
-          NNRT_UNROLL
-          for (int i = 0; i < kPoints; ++i) store(to + i * plane, points[i / 4][i % 4]);
+          transform_2d<kSide, kSide>(
+              [&](int i, int j)
+                  NNRT_INLINE_LAMBDA { return load_elements(pixel_at(i, j) + k, lanes); },
+              F::kInput,
+              [&](int i, int j, Vector<Element<T>> point) NNRT_INLINE_LAMBDA {
+                if (Byte<T> && i == 1 && j == 1) point -= four_zeros;
+                store(to + (i * kSide + j) * plane, point);
+              });
         });
       };
       const auto inside = [&](int i, int j) { return corner + (i * x.input + j) * channels; };
-      if (top >= 0 && top + 4 <= y.input && left >= 0 && left + 4 <= x.input) {
+      if (top >= 0 && top + kSide <= y.input && left >= 0 && left + kSide <= x.input) {
         transform(inside);
       } else {
         transform([&](int i, int j) {
@@ -226,6 +200,22 @@ class Winograd {
     }
   }
 
+  // The outputs of one tile, for one vector of channels.
+  struct OutputTile {
+    T* corner;
+    int64_t stride, line;
+    int rows, columns;  // Those inside the image.
+
+    NNRT_INLINE void for_each(auto body) const {
+      NNRT_UNROLL
+      for (int i = 0; i < kTile * kTile; ++i) {
+        const int y = i / kTile, x = i % kTile;
+        if (y < rows && x < columns) [[likely]]
+          body(i, corner + y * line + x * stride);
+      }
+    }
+  };
+
   void finish(int64_t panel, const Pixel& first, int64_t count) const {
     for (int64_t part = 0, width = packed_.width(panel); part < width; ++part) {
       const int64_t vector = packed_.first_vector(panel) + part;
@@ -237,25 +227,23 @@ class Winograd {
       if constexpr (Byte<T>) {
         with_requant<false>(a_.requant, [&]<class Requant>() {
           put_all([bias, rule = Requant(params.scales), bound = ByteClamp<T>(a_.requant)](
-                      const I32* acc, auto lanes, T* const(&to)[4]) NNRT_INLINE_LAMBDA {
+                      const I32* acc, auto lanes, OutputTile tile) NNRT_INLINE_LAMBDA {
             const auto scaled = [&](int i)
                                     NNRT_INLINE_LAMBDA { return rule((acc[i] >> 2) + bias); };
             const ByteSlices<4> bytes = bound(scaled(0), scaled(1), scaled(2), scaled(3));
-            NNRT_UNROLL
-            for (int i = 3; i >= 0; --i) store(to[i], bytes[i], lanes);
+            tile.for_each([&](int i, T* to) NNRT_INLINE_LAMBDA { store(to, bytes[i], lanes); });
           });
         });
       } else {
         put_all([bias, bound = FloatBounds(a_.requant.low, a_.requant.high)](
-                    const F32* acc, auto lanes, T* const(&to)[4]) NNRT_INLINE_LAMBDA {
-          NNRT_UNROLL
-          for (int i = 3; i >= 0; --i) store_narrow(to[i], bound(acc[i] + bias), lanes);
+                    const F32* acc, auto lanes, OutputTile tile) NNRT_INLINE_LAMBDA {
+          tile.for_each([&](int i, T* to)
+                            NNRT_INLINE_LAMBDA { store_narrow(to, bound(acc[i] + bias), lanes); });
         });
       }
     }
   }
 
-  // An output past the image edge aliases its neighbour's address, and is stored first.
   template <class PutTile>
   [[gnu::noinline]] void transform_outputs(const Wide<T>* acc, int64_t step, Pixel tile,
                                            int64_t count, int64_t vector,
@@ -267,19 +255,41 @@ class Winograd {
     const int64_t channels = min<int64_t>(a_.output_channels - vector * kLanes, kLanes);
     for_each_vector(channels, [&](int64_t, auto lanes) NNRT_INLINE_LAMBDA {
       for (; count > 0; --count, tile.advance(tiling), acc += step) {
-        Wide<T> results[2][2];
-        transform_2d(*reinterpret_cast<const Wide<T>(*)[4][4]>(acc), results, kOutputTransform);
-        T* corner = output + ((tile.batch * height + 2 * tile.y) * width + 2 * tile.x) * stride;
-        const int64_t right = 2 * tile.x + 1 < width ? stride : 0;
-        const int64_t down = 2 * tile.y + 1 < height ? width * stride : 0;
-        put_tile(&results[0][0], lanes,
-                 {corner, corner + right, corner + down, corner + down + right});
+        Wide<T> results[kTile * kTile];
+        transform_2d<kSide, kTile>(
+            [&](int i, int j) NNRT_INLINE_LAMBDA { return acc[i * kSide + j]; }, F::kOutput,
+            [&](int i, int j, Wide<T> sum) NNRT_INLINE_LAMBDA { results[i * kTile + j] = sum; });
+        const int64_t y = kTile * tile.y, x = kTile * tile.x;
+        put_tile(results, lanes,
+                 {output + ((tile.batch * height + y) * width + x) * stride, stride, width * stride,
+                  static_cast<int>(min<int64_t>(height - y, kTile)),
+                  static_cast<int>(min<int64_t>(width - x, kTile))});
       }
     });
   }
 
+  // Applies the post-ops to each stretch of an output line that the block's tiles cover.
+  void apply_post_ops(Pixel tile, int64_t count, Range panels) const {
+    const int64_t height = a_.window.y.output, width = a_.window.x.output;
+    const int64_t channel = packed_.first_vector(panels.begin) * kLanes;
+    const int64_t channels =
+        min(packed_.first_vector(panels.end) * kLanes, a_.output_channels) - channel;
+    while (count > 0) {
+      const int64_t tiles = min(count, tiling_.x.output - tile.x), x = kTile * tile.x;
+      for (int64_t y = kTile * tile.y; y < min(kTile * (tile.y + 1), height); ++y) {
+        const int64_t pixel = (tile.batch * height + y) * width + x;
+        T* first = static_cast<T*>(a_.output) + pixel * a_.output_stride + channel;
+        apply_chain<T>(a_.chain, {first, a_.output_stride, channels},
+                       {pixel, pixel + min(kTile * tiles, width - x)}, channel);
+      }
+      count -= tiles;
+      tile.x += tiles - 1;
+      tile.advance(tiling_);
+    }
+  }
+
   const Arguments& a_;
-  const WinogradWeights<T> packed_;
+  const WinogradWeights<T, kPoints> packed_;
   const Window tiling_;
   const int64_t tiles_, block_, stride_, plane_;
   BumpAllocator allocator_;
@@ -288,18 +298,20 @@ class Winograd {
   Wide<T>* const acc_;
 };
 
-template <class T>
+template <class T, class F>
 Work measure(const Arguments& a) {
-  return Winograd<T>(a, nullptr).work();
+  return Winograd<T, F>(a, nullptr).work();
 }
 
-template <class T>
+template <class T, class F>
 void convolve(const Arguments& a, Range items, void* scratch) {
-  Winograd<T>(a, scratch).run(items);
+  Winograd<T, F>(a, scratch).run(items);
 }
 
-NNRT_KERNEL(pack_winograd, WinogradTypes, measure_packing<T>, pack<T>);
-NNRT_KERNEL(winograd, WinogradTypes, measure<T>, convolve<T>);
+NNRT_KERNEL(pack_winograd, WinogradTypes, measure_packing<T, F2x2>, pack<T, F2x2>);
+NNRT_KERNEL(winograd, WinogradTypes, measure<T, F2x2>, convolve<T, F2x2>);
+NNRT_KERNEL(pack_winograd_4x4, Floats, measure_packing<T, F4x4>, pack<T, F4x4>);
+NNRT_KERNEL(winograd_4x4, Floats, measure<T, F4x4>, convolve<T, F4x4>);
 
 }  // namespace
 }  // namespace nnrt::NNRT_ISA

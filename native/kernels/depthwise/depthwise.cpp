@@ -5,7 +5,9 @@
 // and a stride of 1, one channel block covers several pixels.
 #include "kernels/common/window.h"
 #include "kernels/depthwise/epilogue.h"
+#include "kernels/depthwise/float_tiles.h"
 #include "kernels/depthwise/microkernels.h"
+#include "kernels/elementwise/post_op_chain.h"
 
 namespace nnrt::NNRT_ISA {
 namespace {
@@ -17,6 +19,7 @@ NNRT_STRUCT(Arguments,
   Window window;
   int64_t channels;
   RequantParams requant;
+  PostOpChain chain;  // Floats only.
 );
 
 // The sliding kernel takes several short rows per pass, to amortize each channel block's setup.
@@ -28,8 +31,9 @@ inline int64_t rows_per_pass(const WindowAxis& x) {
 template <class T>
 struct Indirection {
   int64_t taps, count = 0, padding_bytes, scratch_bytes;
-  int64_t* starts;   // First output column of each span, then the row's width.
-  const T** inputs;  // Input pointers, [span, tap], for each span's first pixel.
+  int64_t interior_row = -2;  // The last row pointed at whose filter rows were all inside.
+  int64_t* starts;            // First output column of each span, then the row's width.
+  const T** inputs;           // Input pointers, [span, tap], for each span's first pixel.
   T* padding;
   InterleavedAcc* buffer;  // Accumulators awaiting requantization.
 
@@ -63,15 +67,25 @@ struct Indirection {
     const WindowAxis &y = a.window.y, &x = a.window.x;
     const int64_t batch = row / y.output, output_y = row % y.output;
     const T* input = static_cast<const T*>(a.input);
-    for (int64_t span = 0; span < count; ++span) {
-      for (int64_t tap_y = 0; tap_y < y.taps; ++tap_y) {
-        const int64_t source_y = input_index(y, output_y, tap_y);
-        for (int64_t tap_x = 0; tap_x < x.taps; ++tap_x) {
+    const bool is_interior =
+        input_index(y, output_y, 0) >= 0 && is_inside(y, input_index(y, output_y, y.taps - 1));
+    // From one interior row to the next, every pointer moves by the same distance.
+    if (is_interior && output_y > 0 && row == interior_row + 1) {
+      const int64_t step = y.stride * x.input * a.channels;
+      for (int64_t i = 0; i < count * taps; ++i) inputs[i] += inputs[i] == padding ? 0 : step;
+      interior_row = row;
+      return;
+    }
+    if (is_interior) interior_row = row;
+    for (int64_t tap_y = 0; tap_y < y.taps; ++tap_y) {
+      const int64_t source_y = input_index(y, output_y, tap_y);
+      for (int64_t tap_x = 0; tap_x < x.taps; ++tap_x) {
+        const int64_t slot = tap_slot<T>(tap_y * x.taps + tap_x, taps);
+        for (int64_t span = 0; span < count; ++span) {
           const int64_t source_x = input_index(x, starts[span], tap_x);
           const int64_t pixel = (batch * y.input + source_y) * x.input + source_x;
           const bool inside = is_inside(y, source_y) && is_inside(x, source_x);
-          inputs[span * taps + tap_slot(tap_y * x.taps + tap_x, taps)] =
-              inside ? input + pixel * a.channels : padding;
+          inputs[span * taps + slot] = inside ? input + pixel * a.channels : padding;
         }
       }
     }
@@ -89,11 +103,10 @@ struct Indirection {
   }
 };
 
-// Computes one output row of a layer that has at least one full channel block.
+// Computes one output row of an 8-bit layer that has at least one full channel block.
 template <class T, int Taps>
 [[gnu::noinline]] void dwconv_blocks(const Arguments& a, const Indirection<T>& spans,
                                      DepthwiseEpilogue<T> output) {
-  constexpr int kPixels = Microkernel<T, Taps>::kPixels;
   const int64_t taps = Taps == kAnyTaps ? spans.taps : Taps;
   const int64_t channels = a.channels, step = a.window.x.stride * channels;
   T* const row = output.first;
@@ -103,19 +116,11 @@ template <class T, int Taps>
     const Microkernel<T, Taps> filter(block);
     output.first = row + channel;
     int64_t x = 0;
-    const auto put = [&](int index, auto acc)
-                         NNRT_INLINE_LAMBDA { output.put(x + index, acc, Whole{}); };
     for (int64_t span = 0; span < spans.count; ++span) {
       const RegArray<const T*, Taps> inputs(spans.inputs + span * taps);
       const int64_t end = spans.starts[span + 1];
-      InputOffset from = {channel, step};
-      if constexpr (kPixels > 1) {
-        for (; x + kPixels <= end; x += kPixels, from.offset += kPixels * step) {
-          filter.template apply<kPixels>(inputs, taps, from, Whole{}, put);
-        }
-      }
-      for (; x != end; ++x, from.offset += step) {
-        filter.template apply<1>(inputs, taps, from, Whole{}, put);
+      for (int64_t offset = channel; x != end; ++x, offset += step) {
+        output.put(x, filter.apply(inputs, taps, offset, Whole{}), Whole{});
       }
     }
     output.finish(block, {0, x}, DepthwiseBlock<T>::kChannels);
@@ -144,7 +149,8 @@ NNRT_INLINE void slide_along(const Microkernel& filter, const RegArray<const T*,
   }
 }
 
-// Sliding-window kernel for 3x3 and 5x5 filters of stride 1, with at least one full channel block.
+// Sliding-window kernel for 8-bit 3x3 and 5x5 filters of stride 1, with at least one full channel
+// block.
 template <class T, int Taps, int Side>
 [[gnu::noinline]] void dwconv_sliding(const Arguments& a, const T* padding, Range rows,
                                       DepthwiseEpilogue<T> output) {
@@ -194,20 +200,58 @@ template <class T, int Taps>
     const int64_t length = (spans.starts[span + 1] - spans.starts[span]) * a.channels;
     int64_t index = 0;
     int count = size;
-    const auto put = [&](int, auto acc) NNRT_INLINE_LAMBDA { output.put(index, acc, count); };
     for (; index * size < length; ++index) {
-      const InputOffset from = {index * step, 0};
+      const int64_t offset = index * step;
       count = static_cast<int>(min<int64_t>(size, length - index * size));
-      if (from.offset > last_whole_load) [[unlikely]] {
-        Microkernel<T, kAnyTaps>(block).template apply<1>(RegArray<const T*, kAnyTaps>(pointers),
-                                                          spans.taps, from, count, put);
+      if (offset > last_whole_load) [[unlikely]] {
+        const RegArray<const T*, kAnyTaps> all(pointers);
+        output.put(index, Microkernel<T, kAnyTaps>(block).apply(all, taps, offset, count), count);
       } else {
-        filter.template apply<1>(inputs, taps, from, Whole{}, put);
+        output.put(index, filter.apply(inputs, taps, offset, Whole{}), count);
       }
     }
     output.finish(block, {0, index - 1}, size);
     output.finish(block, {index - 1, index}, count);
     output.first += length;
+  }
+}
+
+template <class T>
+void apply_post_ops(const Arguments& a, Range pixels) {
+  if (!a.chain.length) return;
+  T* first = static_cast<T*>(a.output) + pixels.begin * a.channels;
+  apply_chain<T>(a.chain, {first, a.channels, a.channels}, pixels, 0);
+}
+
+// Computes rows of a float layer that has at least one full vector of channels.
+template <class T, class Tiles>
+void dwconv_tiled(const Arguments& a, Range rows) {
+  const WindowAxis &y = a.window.y, &x = a.window.x;
+  const int64_t line_size = x.input * a.channels;
+  // Post-ops run after each chunk of a row, which fits in L1.
+  const int64_t chunk = round_up(2048 / a.channels + 1, kTilePixels * Tiles::output_step(x));
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    const int64_t top = input_index(y, row % y.output, 0);
+    Range inside = {0, y.taps};
+    while (inside.begin < inside.end && top + inside.begin * y.dilation < 0) ++inside.begin;
+    while (inside.begin < inside.end && top + (inside.end - 1) * y.dilation >= y.input)
+      --inside.end;
+    const int64_t line = row / y.output * y.input + top + inside.begin * y.dilation;
+    const DepthwiseRow<T> operands = {a.weights,
+                                      a.channels,
+                                      y.taps * x.taps,
+                                      x,
+                                      inside,
+                                      static_cast<const T*>(a.input) + line * line_size,
+                                      y.dilation * line_size,
+                                      static_cast<T*>(a.output) + row * x.output * a.channels,
+                                      a.requant.low,
+                                      a.requant.high};
+    for (int64_t first = 0; first < x.output; first += chunk) {
+      const int64_t end = min(first + chunk, x.output);
+      Tiles::compute(operands, {first, end});
+      apply_post_ops<T>(a, {row * x.output + first, row * x.output + end});
+    }
   }
 }
 
@@ -222,12 +266,14 @@ template <class T, int Taps>
   const int64_t pass_rows = slides ? rows_per_pass(x) : 1;
   for (int64_t row = rows.begin; row < rows.end; row += pass_rows) {
     output.first = static_cast<T*>(a.output) + row * x.output * a.channels;
-    if (slides) {
+    if (!slides) spans.point_at_row(a, row);
+    if (is_short) dwconv_narrow<T, Taps>(a, spans, output);
+    if constexpr (Floating<T>) {
+      apply_post_ops<T>(a, {row * x.output, (row + 1) * x.output});
+    } else if (slides) {
       dwconv_sliding<T, Taps, kSide>(a, spans.padding, {row, min(row + pass_rows, rows.end)},
                                      output);
-    } else if (spans.point_at_row(a, row); is_short) {
-      dwconv_narrow<T, Taps>(a, spans, output);
-    } else {
+    } else if (!is_short) {
       dwconv_blocks<T, Taps>(a, spans, output);
     }
   }
@@ -243,6 +289,11 @@ Work measure(const Arguments& a) {
 
 template <class T>
 void convolve(const Arguments& a, Range rows, void* scratch) {
+  if constexpr (Floating<T>) {
+    if (a.channels >= kLanes) {
+      return with_tiles<T>(a.window.x, [&]<class Tiles>() { dwconv_tiled<T, Tiles>(a, rows); });
+    }
+  }
   Indirection<T> spans(a, scratch);
   spans.split_row(a.window.x);
   __builtin_memset(spans.padding, a.requant.input_zero_point, spans.padding_bytes);

@@ -46,19 +46,10 @@ NNRT_INLINE Item shift_out(Item (&items)[Size]) {
   return last;
 }
 
-struct InputOffset {
-  int64_t offset, step;
-};
-
-// A depthwise microkernel's `apply` computes one channel block for up to kPixels outputs. It loads
-// `loaded` elements per tap and calls put(index, accumulators).
-//
-// For square filters, `slide` loads each input column once, adds it to every output that overlaps
-// it, and returns the finished output. PartialAcc holds the rest, by number of columns seen.
+// A depthwise microkernel's `apply` returns the accumulators of one channel block of one output. It
+// loads `loaded` elements per tap. float_tiles.h has the float kernel for wider layers.
 template <class T, int Taps>
 struct FloatMicrokernel {
-  // With the taps unrolled, out-of-order execution already overlaps consecutive pixels.
-  static constexpr int kPixels = Taps == kAnyTaps ? 3 : 1;
   // Taps rotate among several accumulators to hide the FMA latency.
   static constexpr int kAccs = 3;
 
@@ -68,75 +59,42 @@ struct FloatMicrokernel {
   NNRT_INLINE explicit FloatMicrokernel(DepthwiseBlock<T>* block)
       : weights(weights_of(block)), bias(block->bias) {}
 
-  template <int Pixels>
-  NNRT_INLINE void apply(const RegArray<const T*, Taps>& inputs, int64_t taps, InputOffset from,
-                         auto loaded, auto put) const {
-    F32 acc[kAccs][Pixels] = {};
-    repeat<Pixels>(Pixels, [&](int index) NNRT_INLINE_LAMBDA { acc[0][index] = bias; });
+  NNRT_INLINE F32 apply(const RegArray<const T*, Taps>& inputs, int64_t taps, int64_t offset,
+                        auto loaded) const {
+    F32 acc[kAccs] = {bias};
     repeat<divide_up(Taps, kAccs)>(divide_up(taps, kAccs), [&](int64_t round) NNRT_INLINE_LAMBDA {
       repeat<kAccs>(kAccs, [&](int turn) NNRT_INLINE_LAMBDA {
         const int64_t tap = round * kAccs + turn;
         if (tap >= taps) return;
-        repeat<Pixels>(Pixels, [&](int index) NNRT_INLINE_LAMBDA {
-          const F32 pixel = load_wide(inputs[tap] + from.offset + index * from.step, loaded);
-          acc[turn][index] = multiply_add(pixel, weights[tap], acc[turn][index]);
-        });
+        acc[turn] = multiply_add(load_wide(inputs[tap] + offset, loaded), weights[tap], acc[turn]);
       });
     });
-    repeat<Pixels>(Pixels, [&](int index) NNRT_INLINE_LAMBDA {
-      put(index, acc[0][index] + acc[1][index] + acc[2][index]);
-    });
-  }
-
-  template <int Side>
-  struct PartialAcc {
-    F32 acc[Side];
-  };
-
-  template <int Side>
-  NNRT_INLINE F32 slide(PartialAcc<Side>& partial, const T* const (&lines)[Side],
-                        int64_t offset) const {
-    partial.acc[0] = bias;
-    repeat<Side>(Side, [&](int line) NNRT_INLINE_LAMBDA {
-      const F32 pixel = load_wide(lines[line] + offset);
-      repeat<Side>(Side, [&](int column) NNRT_INLINE_LAMBDA {
-        const F32 weight = weights[tap_slot(line * Side + column, Side * Side)];
-        partial.acc[column] = multiply_add(pixel, weight, partial.acc[column]);
-      });
-    });
-    return shift_out(partial.acc);
-  }
-  // Slides over a padding column, which adds nothing to float accumulators.
-  template <int Side>
-  NNRT_INLINE F32 slide_padding(PartialAcc<Side>& partial, const T*) const {
-    partial.acc[0] = bias;
-    return shift_out(partial.acc);
+    return acc[0] + acc[1] + acc[2];
   }
 };
 
+// For square filters, `slide` loads each input column once, adds it to every output that overlaps
+// it, and returns the finished output. PartialAcc holds the rest, by number of columns seen.
 template <class T, int Taps>
 struct ByteMicrokernel {
-  static constexpr int kPixels = 1;
-
   RegArray<I16, round_up(Taps, 2)> weights;
   I32 bias_low, bias_high;
 
   NNRT_INLINE explicit ByteMicrokernel(DepthwiseBlock<T>* block)
       : weights(weights_of(block)), bias_low(block->bias[0]), bias_high(block->bias[1]) {}
 
-  template <int>
-  NNRT_INLINE void apply(const RegArray<const T*, Taps>& inputs, int64_t taps, InputOffset from,
-                         auto loaded, auto put) const {
+  NNRT_INLINE InterleavedAcc apply(const RegArray<const T*, Taps>& inputs, int64_t taps,
+                                   int64_t offset, auto loaded) const {
     I32 low = bias_low, high = bias_high;
     repeat<divide_up(Taps, 2)>(divide_up(taps, 2), [&](int64_t pair) NNRT_INLINE_LAMBDA {
       // An odd last tap is paired with itself, with a zero weight for the duplicate.
       const T* second = inputs[min(2 * pair + 1, taps - 1)];
-      const I16 a = widen(load<Vector<T, 2 * kLanes>>(inputs[2 * pair] + from.offset, loaded));
-      const I16 b = widen(load<Vector<T, 2 * kLanes>>(second + from.offset, loaded));
+      const I16 a = widen(load<Vector<T, 2 * kLanes>>(inputs[2 * pair] + offset, loaded));
+      const I16 b = widen(load<Vector<T, 2 * kLanes>>(second + offset, loaded));
       low = dot(low, interleave_low(a, b), weights[2 * pair]);
       high = dot(high, interleave_high(a, b), weights[2 * pair + 1]);
     });
-    put(0, InterleavedAcc{low, high});
+    return {low, high};
   }
 
   template <int Side>

@@ -5,10 +5,11 @@
 
 namespace nnrt::NNRT_ISA {
 
-// A tap's index in the prepacked weights. 3x3 and 5x5 taps are in the pairs that the sliding kernel
-// multiplies: two filter rows at a time for each column, then neighbours along the bottom row.
+// A tap's index in the prepacked weights. 8-bit 3x3 and 5x5 taps are in the pairs that the sliding
+// kernel multiplies: two filter rows at a time for each column, then neighbours along the last row.
+template <class T>
 constexpr int64_t tap_slot(int64_t tap, int64_t taps) {
-  if (taps != 9 && taps != 25) return tap;
+  if (Floating<T> || (taps != 9 && taps != 25)) return tap;
   const int64_t side = taps == 9 ? 3 : 5, line = tap / side, column = tap % side;
   if (line < side - 1) return 2 * (line / 2 * side + column) + line % 2;
   return column < side - 1 ? line * side + (column ^ 1) : tap;

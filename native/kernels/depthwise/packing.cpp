@@ -31,7 +31,7 @@ void pack_block(const Arguments& a, int64_t first, DepthwiseBlock<T>* block) {
     const int64_t channel = (first + lane) % a.channels;
     if (a.bias) block->bias[lane] = read(a.bias, channel);
     for (int64_t tap = 0; tap < a.taps; ++tap) {
-      weights_of(block)[tap_slot(tap, a.taps)][lane] = read(a.filter, tap * a.channels + channel);
+      weights_of(block)[tap][lane] = read(a.filter, tap * a.channels + channel);
     }
   }
 }
@@ -47,7 +47,7 @@ void pack_block(const Arguments& a, int64_t first, DepthwiseBlock<T>* block) {
       int32_t total = 0;
       for (int64_t tap = 0; tap < a.taps; ++tap) {
         const int32_t weight = load_weight(a.filter, tap * a.channels + channel, a.requant);
-        const int64_t slot = tap_slot(tap, a.taps);
+        const int64_t slot = tap_slot<T>(tap, a.taps);
         weights_of(block)[slot / 2 * 2 + half][2 * lane + slot % 2] = static_cast<int16_t>(weight);
         total += weight;
       }

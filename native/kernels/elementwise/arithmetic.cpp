@@ -79,7 +79,13 @@ constexpr auto kGeluTanhGate = NNRT_BINARY(gelu_by_tanh(a) * b);
 
 template <class T, auto& Combine>
 void binary(const Arguments& arguments, Range elements) {
-  combine_elements<T, T, T>(arguments.operands, elements, Combine);
+  if constexpr (Byte<T>) {
+    combine_bytes<T>(arguments.operands, elements, [](const T* a, const T* b) NNRT_INLINE_LAMBDA {
+      return Combine(load<Vector<T>>(a), load<Vector<T>>(b));
+    });
+  } else {
+    combine_elements<T, T, T>(arguments.operands, elements, Combine);
+  }
 }
 
 // Inner loop for memory-bound float32 operations. Unrolling cuts the instructions per cache line,

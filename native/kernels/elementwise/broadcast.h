@@ -58,4 +58,23 @@ void combine_elements(const Operands& operands, Range elements, const Combine& s
   for_each_run(operands, elements, {run, &shared, sizeof(A), sizeof(B), sizeof(Output)});
 }
 
+// Computes 8-bit outputs a full vector at a time. combine(a, b) takes pointers to a vector of each.
+template <Byte T, class Combine>
+void combine_bytes(const Operands& operands, Range elements, const Combine& shared) {
+  const auto run = [](const void* context, RunInput a, RunInput b, void* start, int64_t size) {
+    const Combine combine = *static_cast<const Combine*>(context);
+    T* output = static_cast<T*>(start);
+    constexpr int kWidth = sizeof(I8);
+    int64_t i = 0;
+    for (; i + kWidth <= size; i += kWidth) store(output + i, combine(a.at<T>(i), b.at<T>(i)));
+    if (const int rest = static_cast<int>(size - i); rest > 0) {
+      const Vector<T> parts[] = {load<Vector<T>>(a.at<T>(i), rest),
+                                 load<Vector<T>>(b.at<T>(i), rest)};
+      const T* copies = reinterpret_cast<const T*>(parts);
+      store(output + i, combine(copies, copies + kWidth), rest);
+    }
+  };
+  for_each_run(operands, elements, {run, &shared, 1, 1, 1});
+}
+
 }  // namespace nnrt::NNRT_ISA

@@ -1,6 +1,7 @@
 // Broadcasting binary arithmetic on quantized tensors.
 #include "kernels/common/fixed_point.h"
 #include "kernels/elementwise/broadcast.h"
+#include "kernels/elementwise/fitted_sum.h"
 #include "simd/math.h"
 
 namespace nnrt::NNRT_ISA {
@@ -19,11 +20,35 @@ template <class T, class Combine>
 NNRT_INLINE void combine_quantized(const Arguments& arguments, Range elements, Combine combine) {
   const I32 a_zero = splat<I32>(arguments.a_zero_point);
   const I32 b_zero = splat<I32>(arguments.b_zero_point);
-  const I32 zero = splat<I32>(arguments.output_zero_point);
-  const I32 low = arguments.low - zero, high = arguments.high - zero;
-  combine_elements<T, T, T>(arguments.operands, elements, [=](I32 a, I32 b) NNRT_INLINE_LAMBDA {
-    return clamp(combine(a - a_zero, b - b_zero), low, high) + zero;
-  });
+  if constexpr (Byte<T>) {
+    const ByteClamp<T> bound(arguments.output_zero_point, arguments.low, arguments.high);
+    combine_bytes<T>(arguments.operands, elements, [=](const T* a, const T* b) NNRT_INLINE_LAMBDA {
+      const auto part = [&](int i) NNRT_INLINE_LAMBDA {
+        return combine(load_wide(a + i * kLanes) - a_zero, load_wide(b + i * kLanes) - b_zero);
+      };
+      return bound(part(0), part(1), part(2), part(3));
+    });
+  } else {
+    const I32 zero = splat<I32>(arguments.output_zero_point);
+    const I32 low = arguments.low - zero, high = arguments.high - zero;
+    combine_elements<T, T, T>(arguments.operands, elements, [=](I32 a, I32 b) NNRT_INLINE_LAMBDA {
+      return clamp(combine(a - a_zero, b - b_zero), low, high) + zero;
+    });
+  }
+}
+
+// Calls body.operator()<Scaler>() with the cheapest scaler that is exact for both multipliers.
+template <class T>
+NNRT_INLINE void with_scaler([[maybe_unused]] double first, [[maybe_unused]] double second,
+                             auto body) {
+#ifdef NNRT_HAS_ROUNDING_DOWN
+  if constexpr (Byte<T>) {
+    if (min(first, second) > FmaScaler::kMinMultiplier && max(first, second) < 3.99) {
+      return body.template operator()<FmaScaler>();
+    }
+  }
+#endif
+  body.template operator()<Q31Scaler>();
 }
 
 // Rescales an input of a quantized add to the common scale, with Bits fraction bits. The multiplier
@@ -55,17 +80,25 @@ void sum(const Arguments& arguments, Range elements) {
 
 template <class T, Rounding Mode>
 void multiply(const Arguments& arguments, Range elements) {
-  const Q31Scaler to_output = Q31Scaler::uniform(to_fixed_point(arguments.output_multiplier), Mode);
-  combine_quantized<T>(arguments, elements,
-                       [=](I32 a, I32 b) NNRT_INLINE_LAMBDA { return to_output(a * b); });
+  const double multiplier = arguments.output_multiplier;
+  with_scaler<T>(multiplier, multiplier, [&]<class Scaler>() {
+    const Scaler to_output = Scaler::uniform(to_fixed_point(multiplier), Mode);
+    [[maybe_unused]] const typename Scaler::FpMode mode;
+    combine_quantized<T>(arguments, elements,
+                         [=](I32 a, I32 b) NNRT_INLINE_LAMBDA { return to_output(a * b); });
+  });
 }
 
 template <class T>
 void prelu(const Arguments& arguments, Range elements) {
-  const Q31Scaler scale_a = Q31Scaler::uniform(arguments.a_multiplier);
-  const Q31Scaler scale_product = Q31Scaler::uniform(arguments.output_multiplier);
-  combine_quantized<T>(arguments, elements, [=](I32 a, I32 b) NNRT_INLINE_LAMBDA {
-    return a < 0 ? scale_product(a * b) : scale_a(a);
+  with_scaler<T>(arguments.a_multiplier, arguments.output_multiplier, [&]<class Scaler>() {
+    const Scaler scale_a = Scaler::uniform(to_fixed_point(arguments.a_multiplier), kGemmlowp);
+    const Scaler scale_product =
+        Scaler::uniform(to_fixed_point(arguments.output_multiplier), kGemmlowp);
+    [[maybe_unused]] const typename Scaler::FpMode mode;
+    combine_quantized<T>(arguments, elements, [=](I32 a, I32 b) NNRT_INLINE_LAMBDA {
+      return a < 0 ? scale_product(a * b) : scale_a(a);
+    });
   });
 }
 
@@ -122,6 +155,37 @@ void float_product(const Arguments& arguments, Range elements) {
     return round_to_even(value) - whole_offset;
   });
 }
+
+NNRT_STRUCT(FitArguments,
+  void* result;
+  double a_ratio, b_ratio;  // The real weights of the stored inputs in the stored output.
+  double a_multiplier, b_multiplier, output_multiplier;  // These and the rest are the sum's.
+  int32_t a_zero_point, b_zero_point, output_zero_point;
+  int32_t low, high;
+  int32_t rounds_once;
+);
+
+Work measure_fit(const FitArguments&) {
+  return {.items = 1, .scratch_bytes = 1 << 16, .result_bytes = sizeof(FittedSum)};
+}
+
+// Runs the kernel Sum on all pairs of inputs, and fits a linear function to its results.
+template <class T, auto Sum>
+KernelError fit(const FitArguments& a, Range, void* scratch) {
+  T values[256];
+  for (int i = 0; i < 256; ++i) values[i] = static_cast<T>(i);
+  const Operands all = {values, values, scratch, {2, {256, 256}, {1, 0}, {0, 1}}};
+  Sum({all, a.a_multiplier, a.b_multiplier, a.output_multiplier, a.a_zero_point, a.b_zero_point,
+       a.output_zero_point, a.low, a.high, a.rounds_once},
+      {0, 1 << 16});
+  const bool fits = static_cast<FittedSum*>(a.result)->fit(static_cast<const T*>(scratch),
+                                                           a.a_ratio, a.b_ratio, a.low, a.high);
+  return {fits ? -1 : 0};
+}
+
+NNRT_KERNEL(fit_add, Bytes, measure_fit, fit<T, sum<T, 1>>);
+NNRT_KERNEL(fit_subtract, Bytes, measure_fit, fit<T, sum<T, -1>>);
+NNRT_KERNEL(fit_add_dequantized, Bytes, measure_fit, fit<T, via_float<T, false>>);
 
 using Quantized = Types<uint8_t, int8_t, int16_t>;
 NNRT_KERNEL(add_dequantized, Bytes, measure_elements<Arguments>, via_float<T, false>);

@@ -62,7 +62,7 @@ NNRT_UNARY(cos, Floats, 2, cos(x));
 NNRT_UNARY(erf, Floats, 3, erf(x));
 NNRT_UNARY(clip, Floats, 1, clamp(x, first, second));
 NNRT_UNARY(leaky_relu, Floats, 1, prelu(x, first));
-NNRT_UNARY(elu, Floats, 2, x < 0 ? exp_minus_one(x) * first : x);
+NNRT_UNARY(elu, Floats, 2, elu(x, first));
 NNRT_UNARY(hard_swish, Floats, 1, hard_swish(x));
 NNRT_UNARY(logistic, Floats, 2, logistic(x));
 NNRT_UNARY(tanh, Floats, 2, tanh(x));

@@ -164,10 +164,12 @@ struct ByteClamp {
   I16 zero_point;
   I8 low, high;
 
+  ByteClamp(int32_t zero, int32_t lowest, int32_t highest)
+      : zero_point(splat<I16>(static_cast<int16_t>(zero + kOffset))),
+        low(splat<I8>(static_cast<int8_t>(lowest + kOffset))),
+        high(splat<I8>(static_cast<int8_t>(highest + kOffset))) {}
   explicit ByteClamp(const RequantParams& requant)
-      : zero_point(splat<I16>(static_cast<int16_t>(requant.output_zero_point + kOffset))),
-        low(splat<I8>(static_cast<int8_t>(requant.low + kOffset))),
-        high(splat<I8>(static_cast<int8_t>(requant.high + kOffset))) {}
+      : ByteClamp(requant.output_zero_point, requant.low, requant.high) {}
 
   NNRT_INLINE I8 operator()(I32 a, I32 b, I32 c, I32 d) const {
     return clamp_bytes(narrow_deinterleaved(add_zero_point(a, b), add_zero_point(c, d)));

@@ -3,49 +3,42 @@
 #pragma once
 
 #include "kernels/common/activations.h"
+#include "kernels/elementwise/post_op_chain.h"
 #include "kernels/gemm/microkernel.h"
 
 namespace nnrt::NNRT_ISA {
 
-// Elementwise post-ops fused into a float32 layer, applied in this order and before the clamp.
+// The post-ops of a GEMM. A float32 microkernel applies the first three, in this order, and then
+// the layer's clamp. The chain comes last.
 NNRT_SHARED_STRUCT(PostOps,
   const float* addend;  // Residual input, [pixels, channels], or null.
   int64_t addend_stride;
   const float* slopes;  // Per-channel PReLU slopes, or null.
   int32_t hard_swish;
-  int32_t gelu;  // 1 for the erf form and 2 for the tanh form. Never together with a clamp.
+  PostOpChain chain;
 );
-
-// The output region of one weight panel and one block of rows.
-template <class T>
-struct OutputBlock {
-  T* first;
-  int64_t stride;
-  int64_t channels;
-};
-
-// Applies GELU in place to outputs that were just stored, and so are still in the L1 cache.
-void apply_gelu(OutputBlock<float> block, int64_t rows, int form);
 
 // Float and int32 epilogue: stores accumulators straight from registers, with no requantization.
 template <class T>
 struct DirectEpilogue {
   OutputBlock<T> to;
-  PostOps post_ops;  // Post-op pointers, offset to the output block's first element.
+  const float *addend, *slopes;  // Offset to the output block's first element.
+  int64_t addend_stride;
   float low, high;
-  bool has_clamp;
+  bool has_hard_swish, has_clamp;
 
   // `block` begins at output row `row` and at `channel`.
-  DirectEpilogue(OutputBlock<T> block, PostOps layer_post_ops, int64_t row, int64_t channel,
+  DirectEpilogue(OutputBlock<T> block, const PostOps& post_ops, int64_t row, int64_t channel,
                  float lowest, float highest)
       : to(block),
-        post_ops(layer_post_ops),
+        addend(post_ops.addend ? post_ops.addend + row * post_ops.addend_stride + channel
+                               : nullptr),
+        slopes(post_ops.slopes ? post_ops.slopes + channel : nullptr),
+        addend_stride(post_ops.addend_stride),
         low(lowest),
         high(highest),
-        has_clamp(low > -kInfinity || high < kInfinity) {
-    if (post_ops.addend) post_ops.addend += row * post_ops.addend_stride + channel;
-    if (post_ops.slopes) post_ops.slopes += channel;
-  }
+        has_hard_swish(post_ops.hard_swish),
+        has_clamp(low > -kInfinity || high < kInfinity) {}
 
   template <int Height, int Vectors>
   NNRT_INLINE void operator()(int64_t first, Wide<T> (&acc)[Height][Vectors]) const {
@@ -68,17 +61,17 @@ struct DirectEpilogue {
       });
     };
     if constexpr (std::is_same_v<T, float>) {
-      if (post_ops.addend) {
-        for_each(post_ops.addend_stride,
-                 [&](F32& sum, int64_t offset, auto count)
-                     NNRT_INLINE_LAMBDA { sum += load<F32>(post_ops.addend + offset, count); });
-      }
-      if (post_ops.slopes) {
-        for_each(0, [&](F32& sum, int64_t offset, auto count) NNRT_INLINE_LAMBDA {
-          sum = prelu(sum, load<F32>(post_ops.slopes + offset, count));
+      if (addend) {
+        for_each(addend_stride, [&](F32& sum, int64_t offset, auto count) NNRT_INLINE_LAMBDA {
+          sum += load<F32>(addend + offset, count);
         });
       }
-      if (post_ops.hard_swish) {
+      if (slopes) {
+        for_each(0, [&](F32& sum, int64_t offset, auto count) NNRT_INLINE_LAMBDA {
+          sum = prelu(sum, load<F32>(slopes + offset, count));
+        });
+      }
+      if (has_hard_swish) {
         for_each(0, [](F32& sum, int64_t, auto) NNRT_INLINE_LAMBDA { sum = hard_swish(sum); });
       }
     }

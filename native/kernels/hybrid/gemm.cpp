@@ -220,7 +220,7 @@ class HybridGemm {
         store_vectors.operator()<1>(vector);
       }
     }
-    if (a_.post_ops.gelu) apply_gelu(block, rows.end - rows.begin, a_.post_ops.gelu);
+    if (a_.post_ops.chain.length) apply_chain(a_.post_ops.chain, block, rows, channel);
   }
 
   const Arguments& a_;

@@ -36,10 +36,12 @@ struct AvgPool {
   static auto add(auto sums, auto values) { return sums + values; }
   static auto merge(auto a, auto b) { return a + b; }
   static F32 finish(F32 sums, int64_t count) { return sums / static_cast<float>(count); }
-  // Rounded integer mean, ties away from zero. Float64 division truncates to the exact quotient.
+  // Rounded integer mean, ties away from zero. Division truncates to the exact quotient, in
+  // float32 too if the sum is under 2^24.
   static I32 finish(I32 sums, int64_t count) {
     const I32 half = splat<I32>(static_cast<int32_t>(count / 2));
     const I32 nudged = sums + (sums < 0 ? -half : half);
+    if (count < 500) return convert<I32>(convert<F32>(nudged) / static_cast<float>(count));
     return __builtin_convertvector(
         __builtin_convertvector(nudged, Vector<double, kLanes>) / static_cast<double>(count), I32);
   }
@@ -127,20 +129,31 @@ Work measure(const Arguments& a) {
 template <class T, class Pool>
 void pool(const Arguments& arguments, Range pixels) {
   const Arguments a = arguments;
+  const WindowAxis x = a.window.x;
+  // Windows up to this column end inside the image.
+  const int64_t last_whole = min((x.input + x.padding - dilated_size(x)) / x.stride, x.output - 1);
   Pixel pixel(a.window, pixels.begin);
-  for (int64_t index = pixels.begin; index < pixels.end; ++index, pixel.advance(a.window)) {
-    const PoolWindow<T> window = pool_window<T>(a, pixel.batch, pixel.y, pixel.x);
-    T* output = static_cast<T*>(a.output) + index * a.channels;
-    // Most max pools are squares up to 3x3. A constant size lets the compiler unroll the loops.
-    if (std::is_same_v<Pool, MaxPool> && window.rows == window.columns && window.rows <= 3) {
+  for (int64_t index = pixels.begin; index < pixels.end; pixel.advance(a.window)) {
+    PoolWindow<T> window = pool_window<T>(a, pixel.batch, pixel.y, pixel.x);
+    // The whole windows of a row differ only in their corners.
+    const int64_t count =
+        window.columns == x.taps ? min(last_whole + 1 - pixel.x, pixels.end - index) : 1;
+    const auto pool_run = [&](PoolWindow<T> each) NNRT_INLINE_LAMBDA {
+      for (int64_t i = index; i < index + count; ++i, each.corner += x.stride * a.channels) {
+        pool_pixel<Pool>(a, each, static_cast<T*>(a.output) + i * a.channels);
+      }
+    };
+    // Most pools are squares up to 3x3. A constant size lets the compiler unroll the loops.
+    if (window.rows == window.columns && window.rows > 0 && window.rows <= 3) {
       with_constant<3>(window.rows, [&]<int Side>() NNRT_INLINE_LAMBDA {
-        PoolWindow<T> square = window;
-        square.rows = square.columns = Side;
-        pool_pixel<Pool>(a, square, output);
+        window.rows = window.columns = Side;
+        pool_run(window);
       });
     } else {
-      pool_pixel<Pool>(a, window, output);
+      pool_run(window);
     }
+    index += count;
+    pixel.x += count - 1;
   }
 }
 

@@ -39,7 +39,12 @@ NNRT_INLINE void copy_bytes(void* to, int64_t to_at, const void* from, int64_t f
 }
 
 void pack(const PackArguments& a, Range rows) {
-  for_each_row(a.shape, rows, [a](int64_t square, int64_t packed, int64_t length) {
+  const int64_t ahead = 4 * a.shape.size * a.shape.element_bytes;
+  for_each_row(a.shape, rows, [a, ahead](int64_t square, int64_t packed, int64_t length) {
+    // The hardware prefetcher would run on into the upper triangle, and miss the start of each row.
+    for (int64_t i = 0; i < min<int64_t>(length, 4096); i += 64) {
+      __builtin_prefetch(static_cast<const char*>(a.source) + square + ahead + i);
+    }
     copy_bytes(a.destination, packed, a.source, square, length);
   });
 }

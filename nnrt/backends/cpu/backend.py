@@ -33,7 +33,8 @@ from .tiled_fusion import fuse_tiled
 _CAPS = {
     "baseline": ("baseline",),
     "avx2": ("baseline", "avx2"),
-    "avx512": ("baseline", "avx2", "avx512"),
+    "avxvnni": ("baseline", "avx2", "avxvnni"),
+    "avx512": ("baseline", "avx2", "avxvnni", "avx512"),
     "neon": ("baseline", "neon"),
 }
 

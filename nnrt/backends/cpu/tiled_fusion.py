@@ -20,6 +20,8 @@ from ...tensor.views import Buffer
 _GROUP = StructLayout(_native.TILED_FUSION.fields, {})
 _STAGE = StructLayout(_native.STAGE_FIELDS, {})
 _CACHE_BYTES = _native.cache_bytes()
+# Tensors up to this many times the L2 cache stay in L3, from which kernels stream at full speed.
+_MIN_SPILL = 8
 # A row tile never spans images, and a GEMM with fewer rows than this is slow.
 _MIN_PIXELS = 48
 # More parts let work stealing make up for a slow core, but each part recomputes its upper halo.
@@ -72,7 +74,8 @@ def fuse_tiled(
         image_bytes += (stage.result.view.buffer.size for stage in stages)
         examples = [stage.in_example() for stage in stages] if len(stages) > 1 else []
         while len(examples) > 1:
-            if _has_cheap_halos(examples, threads) and (tile_rows := _tile_rows(examples)):
+            pays = _spills(examples) and _has_cheap_halos(examples, threads)
+            if pays and (tile_rows := _tile_rows(examples)):
                 stages = stages[: len(examples)]
                 scaled = tile_rows * examples[-1].row_bytes // stages[-1].row_bytes
                 result.append(_join(stages, max_dim(scaled, 1), threads))
@@ -154,6 +157,10 @@ def _tile_rows(stages: Sequence[_Stage]) -> int:
     # Where no tile fits in L2, going image by image still keeps a large batch within L3.
     each_image = min(stage.rows * stage.row_bytes for stage in stages[:-1])
     return stages[-1].rows if stages[0].images > 1 and each_image >= _CACHE_BYTES / 4 else 0
+
+
+def _spills(stages: Sequence[_Stage]) -> bool:
+    return max(stage.result.view.buffer.size for stage in stages[:-1]) >= _MIN_SPILL * _CACHE_BYTES
 
 
 def _parts(threads: int) -> int:

@@ -21,6 +21,10 @@ def launches_saved(model, x, rewrite):
     return len(kernels(model, x, rewrites=off)) - len(kernels(model, x, rewrites=on))
 
 
+def silu(x):
+    return ops.mul(x, ops.logistic(x))
+
+
 def ramp(*shape):
     return np.linspace(-1, 1, np.prod(shape), dtype=np.float32).reshape(shape)
 
@@ -37,22 +41,79 @@ def ramp(*shape):
         (lambda y, x: ops.clip(ops.add(y, x), low=-0.5, high=2), 2),
         (lambda y, x: ops.concatenation([ops.leaky_relu(ops.add(y, x)), x], 3), 3),
         (lambda y, x: ops.add(y, ops.tanh(x)), 1),
-        (lambda y, x: ops.add(ops.add(y, x), x), 1),
-        (lambda y, x: ops.add(ops.leaky_relu(y), x), 1),
-        (lambda y, x: ops.add(ops.relu(y), x), 0),
-        (lambda y, x: ops.add(y, y), 0),
+        (lambda y, x: ops.add(ops.add(y, x), x), 2),
+        (lambda y, x: ops.add(ops.leaky_relu(y), x), 2),
+        (lambda y, x: ops.add(ops.relu(y), x), 1),
+        (lambda y, x: ops.add(y, y), 1),
+        (lambda y, x: ops.add(x, silu(y)), 3),
+        (lambda y, x: ops.concatenation([silu(silu(y)), x], 3), 5),
+        (lambda y, x: ops.div(ops.mul(y, ops.clip(ops.add(y, 3.0), low=0, high=6)), 6.0), 3),
+        (lambda y, x: ops.sub(ramp(y.shape[3]), ops.maximum(x, ops.gelu(y))), 3),
+        (lambda y, x: ops.mul(y, ops.tanh(ops.softplus(y))), 3),
         (lambda y, x: [y, ops.add(y, x)], 0),
-        (lambda y, x: ops.prelu(x, y), 0),
+        (lambda y, x: ops.prelu(x, y), 1),
         (lambda y, x: ops.add(y, ramp(y.shape[2], 1)), 0),
         (lambda y, x: ops.add(y, ramp(2, *y.shape)), 0),
     ],
 )
-@pytest.mark.parametrize("shape", [(1, 7, 5, 5), (2, 9, 7, 24), (1, 3, 2, 75)])
-def test_a_float_layer_fuses_its_post_ops(rng, shape, tail, saved):
+@pytest.mark.parametrize(
+    ("shape", "function", "filter"),
+    [
+        ((1, 7, 5, 5), ops.conv_2d, (5, 2, 2, 5)),
+        ((2, 9, 7, 24), ops.conv_2d, (24, 2, 2, 24)),
+        ((1, 3, 2, 75), ops.conv_2d, (75, 2, 2, 75)),
+        ((2, 7, 9, 20), ops.conv_2d, (20, 3, 3, 20)),
+        ((2, 11, 13, 35), ops.conv_2d, (35, 3, 3, 35)),
+        ((1, 14, 11, 2), ops.conv_2d, (2, 1, 7, 2)),
+        ((2, 3, 70, 41), ops.depthwise_conv_2d, (1, 3, 3, 41)),
+        ((1, 4, 9, 3), ops.depthwise_conv_2d, (1, 3, 3, 3)),
+    ],
+)
+def test_a_float_layer_fuses_its_post_ops(rng, shape, function, filter, tail, saved):
     x = random_tensor(rng, shape, "float32")
-    filter = (shape[3], 2, 2, shape[3])
-    model = model_of(lambda x: tail(layer(rng, ops.conv_2d, x, filter, padding="same"), x), x)
+    weights = random_tensor(rng, filter, "float32") / 8
+    model = model_of(lambda x: tail(function(x, weights, padding="same"), x), x)
+    if function is ops.depthwise_conv_2d:  # It does not write into a concatenation.
+        saved = min(saved, len(model.graph.nodes) - 1 - (model.outputs[0].shape[3] > shape[3]))
     assert launches_saved(model, x, "epilogue_fusion") == saved
+
+
+UNARY = [ops.logistic, ops.tanh, ops.hard_swish, ops.abs, ops.neg, ops.elu, ops.relu6, ops.erf]
+BINARY = [ops.add, ops.sub, ops.mul, ops.maximum, ops.minimum, ops.prelu]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_random_elementwise_graphs_keep_their_results(rng, dtype):
+    def graph(x):
+        values = [x]
+        for _ in range(rng.integers(2, 14)):
+            earlier, shape = rng.choice(values[-3:]), x.shape[rng.integers(4) :]
+            other = earlier if rng.random() < 0.5 else random_tensor(rng, shape or 1, dtype)
+            pair = (values[-1], other)[:: rng.choice([1, -1])]
+            is_unary = rng.random() < 0.5
+            values.append(rng.choice(UNARY)(values[-1]) if is_unary else rng.choice(BINARY)(*pair))
+        return values[-1]
+
+    saved = 0
+    for shape in [(2, 3, 5), (3, 40, 24), (1, 2, 1100), (1, 1, 9)] * 15:
+        x = random_tensor(rng, shape, dtype)
+        model = model_of(graph, x)
+        for isa in ISAS:
+            with using(isa):
+                on, off = (model.compile(rewrites=r) for r in (["epilogue_fusion"], False))
+            np.testing.assert_array_equal(on.run(x)[0], off.run(x)[0])
+        saved += len(off.profile(x).steps) - len(on.profile(x).steps)
+    assert saved > 100
+
+
+@pytest.mark.parametrize("arithmetic", [None, "xnnpack", "onnxruntime"])
+@pytest.mark.parametrize("combine", [ops.mul, ops.add, ops.squared_difference])
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_a_function_of_a_tensor_and_its_lookup_is_one_lookup(dtype, combine, arithmetic):
+    x = Quantized(np.arange(256).astype(dtype), 0.05, 100)
+    model = model_of(lambda x: combine(ops.logistic(x), x, scale=0.03, zero_point=9), x)
+    check_model(model, x.values, arithmetic=arithmetic)
+    assert kernels(model, x, arithmetic=arithmetic) == ["look_up"]
 
 
 @pytest.mark.parametrize("units", [64, 139])

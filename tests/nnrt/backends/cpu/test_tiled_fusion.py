@@ -33,6 +33,7 @@ def test_tiled_groups(rng, monkeypatch, dtype, images, keywords, cache):
         return ops.add(y, x, scale=y.scale or None) if y.shape == x.shape else y
 
     monkeypatch.setattr(tiled_fusion, "_CACHE_BYTES", cache)
+    monkeypatch.setattr(tiled_fusion, "_MIN_SPILL", 0)
     monkeypatch.setattr(tiled_fusion, "_MAX_REPEATED_WORK", math.inf)
     x = random_tensor(rng, (images, 70, 11, 6), dtype)
     model = model_of(block, x)
@@ -49,5 +50,6 @@ def test_tiled_groups(rng, monkeypatch, dtype, images, keywords, cache):
 
 def test_random_graphs_with_a_small_cache(monkeypatch, tmp_path):
     monkeypatch.setattr(tiled_fusion, "_CACHE_BYTES", 12 << 10)
+    monkeypatch.setattr(tiled_fusion, "_MIN_SPILL", 0)
     monkeypatch.setattr(tiled_fusion, "_MAX_REPEATED_WORK", math.inf)
     assert run(random=60, seed=1000, save_to=tmp_path).ok
