@@ -60,6 +60,8 @@ def measure(
             except nnrt.UnsupportedError as error:
                 if "pip install" in str(error):
                     raise
+    if len(calls) == 1:
+        raise SystemExit(f"no peer can run {path}")
     times = time_in_turns(calls, seconds)
     ours = times.pop("nnrt")
     return Timing(ours, *min(times.items(), key=lambda entry: entry[1]))

@@ -201,6 +201,12 @@ def launch_depthwise(
         rec, source, filter, output, window, epilogue, PixelLayout.DEPTHWISE
     ):
         return
+    if source.shape[-1] == 1 and channels > 1:  # With one input channel, this is a convolution.
+        filters = filter.reshape((1, filter.size // channels, channels)).transpose((0, 2, 1))
+        images = source.reshape((1, source.size, 1))
+        results = output.reshape((1, output.size // channels, channels))
+        launch_gemm(rec, images, filters, results, _along_rows(window), epilogue)
+        return
     weights = rec.prepack(
         f"pack_depthwise_{source.dtype}",
         filter=filter,
