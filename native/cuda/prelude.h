@@ -31,10 +31,10 @@ typedef unsigned long long uint64_t;
 #endif
 
 // Defines the __global__ entry point of a kernel. The last macro argument is the kernel function.
-#define NNRT_ENTRY(name, block, Arguments, ...)                               \
-  extern "C" __global__ void __launch_bounds__(block)                         \
-      name(const NNRT_IN_PLACE Arguments arguments, const ErrorGuard guard) { \
-    guard.run([&] { return __VA_ARGS__(arguments); });                        \
+#define NNRT_ENTRY(name, bounds, Arguments, ...)                         \
+  extern "C" __global__ void __launch_bounds__ bounds name(              \
+      const NNRT_IN_PLACE Arguments arguments, const ErrorGuard guard) { \
+    guard.run([&] { return __VA_ARGS__(arguments); });                   \
   }
 
 #include "cuda/common/ptx.h"

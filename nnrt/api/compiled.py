@@ -168,6 +168,8 @@ def _as_input(value: Any, operand: Operand, backend: Backend) -> Value:
         if backend.uses_host_memory and is_on_gpu(value):
             raise ModelError(f"it is on a GPU, but the model is compiled for {backend.name}")
         array = cast(value, operand.dtype) if is_literal(value) else as_value(value)
+        if isinstance(array, DeviceArray):
+            array = backend.to_device(array)
     except ModelError as error:
         raise InputError(f"input {operand.name!r}: {error}") from None
     if array.dtype.newbyteorder("=") != operand.dtype:

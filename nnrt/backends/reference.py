@@ -31,4 +31,4 @@ class ReferenceBackend:
     def _unsupported(self, *_: object, **__: object) -> NoReturn:
         raise UnsupportedError("the reference device records no launches")
 
-    lower = to_device = upload = allocate = fuse = link = _unsupported
+    lower = pointers_of = to_device = upload = allocate = fuse = link = _unsupported

@@ -9,6 +9,7 @@ from ..tensor.device_array import Value
 from ..tensor.types import Array
 from ..tensor.views import Buffer, Memory
 from .launch import Launch, Program
+from .structs import Pointer
 
 if TYPE_CHECKING:
     from .constants import Constants
@@ -52,6 +53,9 @@ class Backend(Protocol):
 
     def lower(self, rec: Recorder, kernel: object, arguments: Mapping[str, Any]) -> int:
         """Appends the launches for a kernel's name or handle. Returns its packed result's size."""
+
+    def pointers_of(self, kernel: object, arguments: Mapping[str, Any]) -> list[Pointer]:
+        """What a call reads and writes. Only a backend that cannot patch arguments is asked."""
 
     def to_device(self, value: Value) -> Value:
         """`value` where plans can read it, copied only if it lies elsewhere."""

@@ -15,7 +15,7 @@ from ..tensor.types import Array
 from ..tensor.views import Buffer, View, walk
 from .constants import Constants
 from .launch import Launch, RowTiling
-from .structs import Pointer, map_arguments
+from .structs import map_arguments
 
 T = TypeVar("T")
 
@@ -234,14 +234,15 @@ class Recorder:
 
     def _record(self, kernel: object, arguments: Mapping[str, Any]) -> int:
         """Lowers a call now, or for each shape if it has symbols that the backend cannot patch."""
-        if self._constants.backend.patches_arguments:
+        backend = self._constants.backend
+        if backend.patches_arguments:
             return self._lower(kernel, arguments)
         views, dims = _views_and_dims((kernel, arguments))
-        if not dims:
-            return self._lower(*map_arguments((kernel, arguments), _pinned))
-        call = DeferredCall(kernel, map_arguments(arguments, lambda leaf: leaf))
-        self.launches.append(Launch(str(kernel), call, b"", [Pointer(0, v, True) for v in views]))
-        return 0
+        if dims:
+            call = DeferredCall(kernel, map_arguments(arguments, lambda leaf: leaf))
+            self.launches.append(Launch(str(kernel), call, b"", backend.pointers_of(*call)))
+            return 0
+        return self._lower(*map_arguments((kernel, arguments), _pinned))
 
     def _amend(self, **fields: Any) -> None:
         for name, value in fields.items() if self.launches else ():

@@ -108,6 +108,11 @@ class StructLayout:
             field, number = next(x for x in zip(self._scalars, numbers, strict=True) if _misfit(*x))
             raise TypeError(f"{field.name} is {field.type}, and cannot hold {number}") from None
 
+    def pointers(self, values: Mapping[str, Any]) -> list[Pointer]:
+        """The pointers among `values`, in the order of their fields."""
+        self._flatten(values, 0, [], pointers := list[Pointer]())
+        return pointers
+
     def _flatten(
         self, values: Any, start: int, numbers: list[Any], pointers: list[Pointer]
     ) -> None:

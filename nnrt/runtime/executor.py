@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..base.errors import Error, ModelError, error_context
 from ..base.limits import MEMORY
 from ..ir.graph import Graph
-from ..plan.backend import Backend
+from ..plan.backend import Backend, Plan
 from ..plan.constants import Constants
 from ..plan.settings import Settings
 from ..tensor.arrays import plain
@@ -66,6 +66,9 @@ class Executor:
                 device, execute = node.operation.execute_for(settings.backend.name, variant)
             self._devices.append(device)
             self._executes.append(execute)
+        backend = settings.backend
+        self._is_on_device = self._devices[:1] == [backend.name] and not backend.uses_host_memory
+        self._whole_plans: dict[object, Any] = {}  # By input shapes. See `_whole_plan`.
         inner = {subgraph: each.native for subgraph, each in self._subgraphs.items()}
         self.native: NativeExecutor | None = native_executor(
             graph, settings, self._devices, inner, self._record_for_native
@@ -104,7 +107,23 @@ class Executor:
             outputs = self.native.handle.run(tuple(inputs), None)
             if outputs is not None:
                 return outputs
+        if profile is None and self._is_on_device and (whole := self._whole_plan(inputs)):
+            plan, order = whole
+            return plan.run(tuple([inputs[at] for at in order])) or []
         return self.run_in_python(inputs, profile)
+
+    def _whole_plan(self, inputs: Sequence[Value | None]) -> tuple[Plan, list[int]] | None:
+        """The one plan that is the graph for all inputs of these shapes, and the inputs it reads."""
+        key = tuple([None if value is None else value.shape for value in inputs])
+        if (found := self._whole_plans.get(key, False)) is not False:
+            return cast("tuple[Plan, list[int]] | None", found)
+        segment, registers = self.segment_at(0, dict(zip(self._graph.inputs, inputs, strict=True)))
+        found = None
+        if self._is_whole(segment) and not segment.program.shapes.read_inputs:
+            order = [self._graph.inputs.index(index) for index in segment.inputs]
+            found = segment.plan_for(registers)[1], order
+        self._whole_plans = dict([*self._whole_plans.items(), (key, found)][-PLANS_PER_SEGMENT:])
+        return found
 
     def run_in_python(
         self, inputs: Sequence[Value | None], profile: Profile | None = None

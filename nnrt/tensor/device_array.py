@@ -37,7 +37,7 @@ class MemoryDriver(Hashable, Protocol):
         """Wraps `array` in the array type that users get back."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class DeviceArray:
     """A C-contiguous array in GPU memory. No writes to it are pending outside of a plan's run.
 

@@ -1,4 +1,4 @@
-// Attention with an online softmax (Milakov and Gimelshein, 2018), and rotary embedding.
+// Attention for heads of any size, with an online softmax, and rotary embedding.
 #include "cuda/common/thread_group.h"
 
 namespace nnrt::cuda {

@@ -1,7 +1,12 @@
-// Activation functions shared by the unary kernels and the gates.
+// Activation functions shared by the elementwise kernels and the post-ops.
 #pragma once
 
 namespace nnrt::cuda {
+
+NNRT_INLINE float prelu(float x, float slope) { return x < 0 ? x * slope : x; }
+NNRT_INLINE float elu(float x, float alpha) { return x < 0 ? expm1f(x) * alpha : x; }
+NNRT_INLINE float hard_swish(float x) { return x * (clamp(x + 3, 0.f, 6.f) * (1.f / 6)); }
+NNRT_INLINE float softplus(float x) { return max(x, 0.f) + log1pf(expf(-fabsf(x))); }
 
 // Numerically stable sigmoid: the exponent is never positive, so tiny results keep their precision.
 NNRT_INLINE float logistic(float x) {

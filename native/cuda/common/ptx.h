@@ -34,10 +34,55 @@ NNRT_INLINE float quick_exp2(float x) {
   return power;
 }
 
+// Clamps `x` and keeps a NaN, in two instructions from sm_80 on.
+NNRT_INLINE float clamp_float(float x, float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(low));
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(high));
+  return x;
+#else
+  return x < low ? low : x > high ? high : x;
+#endif
+}
+
+// cp.async: starts copying 16 aligned bytes from global to shared memory, or unless `is_inside`
+// zeros. Older GPUs copy at once, so that every kernel compiles for them.
+NNRT_INLINE void copy_async(void* to, const void* from, bool is_inside) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"(uint32_t(__cvta_generic_to_shared(to))), "l"(from), "r"(is_inside ? 16 : 0)
+               : "memory");
+#else
+  *static_cast<uint4*>(to) = is_inside ? *static_cast<const uint4*>(from) : uint4{};
+#endif
+}
+// Closes a group of this thread's copies.
+NNRT_INLINE void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+// Waits until at most Pending of this thread's groups are unfinished.
+template <int Pending>
+NNRT_INLINE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
 // Warp-wide tensor-core MMA, acc += a * b, with M x N x K in the name. Lane 4 * g + t holds word t
 // of every 16 bytes of row g of `a` and of column g of `b`, and the accumulators of columns 2 * t
 // and 2 * t + 1 in row g. For M = 16, the registers of rows g and g + 8 alternate.
 #if __CUDA_ARCH__ >= 800
+// ldmatrix: lane 8 * i + g points at row g of matrix i, 16 bytes of shared memory. Lane 4 * g + t
+// receives word t of row g of each of the four matrices.
+NNRT_INLINE void load_matrices(uint32_t (&words)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(uint32_t(__cvta_generic_to_shared(row)))
+               : "memory");
+}
 NNRT_INLINE void mma_half_16x8x16(float* acc, const uint32_t (&a)[4], const uint32_t (&b)[2]) {
   asm volatile(
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "

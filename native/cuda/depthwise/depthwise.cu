@@ -1,8 +1,9 @@
-// Depthwise convolution. Each thread computes Count channels of kStrip adjacent pixels in a row.
+// Depthwise convolution. Each thread computes Count channels of kStrip pixels in each of Rows rows.
 // Consecutive threads take the next channels, then the next rows, so they share most input rows.
 #include "cuda/common/fast_divide.h"
 #include "cuda/common/vector_access.h"
 #include "cuda/common/words.h"
+#include "cuda/elementwise/post_op_chain.h"
 #include "cuda/gemm/layer.h"
 
 namespace nnrt::cuda {
@@ -11,7 +12,7 @@ namespace nnrt::cuda {
 // ChannelParams per channel. launchers/depthwise.py computes the size.
 template <class T>
 struct DepthwiseWeights {
-  using Weight = Either<kQuantized<T>, int16_t, T>;  // The zero point is already subtracted.
+  using Weight = Wide<T>;  // Widened, and without the zero point, to spare the kernel that work.
   Weight* taps;
   ChannelParams<T>* params;
 
@@ -37,7 +38,7 @@ void pack_depthwise(const PackArgs& a) {
     packed.taps[i] =
         subtract_zero_point(weight, a.requant.filter_is_signed, a.requant.filter_zero_point);
   } else {
-    packed.taps[i] = weight;
+    packed.taps[i] = widen(weight);
   }
   if (i < a.channels) packed.params[i] = channel_params<T>(a, i);
 }
@@ -53,7 +54,7 @@ NNRT_STRUCT(DepthwiseArgs,
 constexpr int kStrip = 4;
 constexpr int kGenericWindow = 0;
 
-template <class T, int Count>
+template <class T, int Count, int Rows>
 class OutputStrip {
  public:
   NNRT_INLINE OutputStrip(const DepthwiseArgs& a, uint32_t batch, uint32_t y, uint32_t x,
@@ -65,23 +66,55 @@ class OutputStrip {
         batch_(batch),
         y_(y),
         x_(x),
-        channel_(channel) {}
+        channel_(channel) {
+    NNRT_UNROLL
+    for (int c = 0; c < Count; ++c) {
+      const Wide<T> bias = packed_.params[channel + c].bias;
+      NNRT_UNROLL
+      for (int i = 0; i < Rows * kStrip; ++i) acc_[i].at[c] = bias;
+    }
+  }
 
-  // Accumulates an undilated Taps x Taps window, loading each input pixel once for the whole strip.
+  // Accumulates an undilated Taps x Taps window. Each input pixel is loaded and converted once for
+  // the whole strip, and its address is a constant stride from the row's first.
   template <int Taps, int Stride>
   NNRT_INLINE void convolve_square() {
+    constexpr int kColumns = (kStrip - 1) * Stride + Taps;
+    const uint32_t top = window_start(window_.y, y_), left = window_start(window_.x, x_);
+    const bool has_all_columns =
+        is_inside(window_.x, left) && is_inside(window_.x, left + kColumns - 1);
+    const uint32_t pixel_bytes = a_.layer.channels * sizeof(T);
+    const int64_t line_bytes = window_.x.input * pixel_bytes;
+    Values weights[Taps * Taps];
     NNRT_UNROLL
-    for (int tap_y = 0; tap_y < Taps; ++tap_y) {
-      Raw pixels[(kStrip - 1) * Stride + Taps];
-      NNRT_UNROLL
-      for (int i = 0; i < (kStrip - 1) * Stride + Taps; ++i) {
-        pixels[i] = load(window_start(window_.y, y_) + tap_y, window_start(window_.x, x_) + i);
+    for (int tap = 0; tap < Taps * Taps; ++tap) weights[tap] = weights_at(tap);
+    const char* line = input_ +
+                       (batch_ * window_.y.input + static_cast<int32_t>(top)) * line_bytes +
+                       int64_t{static_cast<int32_t>(left)} * pixel_bytes;
+    NNRT_UNROLL
+    for (int row = 0; row < (Rows - 1) * Stride + Taps; ++row, line += line_bytes) {
+      if (!kQuantized<T> && !is_inside(window_.y, top + row)) continue;
+      Raw pixels[kColumns];
+      if (has_all_columns && is_inside(window_.y, top + row)) {
+        NNRT_UNROLL
+        for (int i = 0; i < kColumns; ++i) {
+          pixels[i] = *reinterpret_cast<const Raw*>(line + uint64_t{pixel_bytes} * i);
+        }
+      } else {
+        NNRT_UNROLL
+        for (int i = 0; i < kColumns; ++i) {
+          pixels[i] = load(line + uint64_t{pixel_bytes} * i, top + row, left + i);
+        }
       }
       NNRT_UNROLL
-      for (int tap_x = 0; tap_x < Taps; ++tap_x) {
-        const Values weights = weights_at(tap_y * Taps + tap_x);
+      for (int column = 0; column < kColumns; ++column) {
+        const Values pixel = unpack(pixels[column]);
         NNRT_UNROLL
-        for (int i = 0; i < kStrip; ++i) mac(acc_[i], unpack(pixels[i * Stride + tap_x]), weights);
+        for (int i = 0; i < Rows * kStrip; ++i) {
+          const int tap_y = row - i / kStrip * Stride, tap_x = column - i % kStrip * Stride;
+          if (tap_y < 0 || tap_y >= Taps || tap_x < 0 || tap_x >= Taps) continue;
+          mac(acc_[i], pixel, weights[tap_y * Taps + tap_x]);
+        }
       }
     }
   }
@@ -96,7 +129,10 @@ class OutputStrip {
         NNRT_UNROLL
         for (int i = 0; i < kStrip; ++i) {
           const uint32_t x = window_start(window_.x, x_ + i) + tap_offset(window_.x, tap_x);
-          mac(acc_[i], unpack(load(y, x)), weights);
+          const uint32_t pixel =
+              (batch_ * uint32_t(window_.y.input) + y) * uint32_t(window_.x.input) + x;
+          const char* source = input_ + uint64_t{pixel} * uint32_t(a_.layer.channels * sizeof(T));
+          mac(acc_[i], unpack(load(source, y, x)), weights);
         }
       }
     }
@@ -107,36 +143,44 @@ class OutputStrip {
     NNRT_UNROLL
     for (int c = 0; c < Count; ++c) params[c] = packed_.params[channel_ + c];
     const int64_t first = (batch_ * window_.y.output + y_) * window_.x.output + x_;
-    T* output = static_cast<T*>(a_.layer.output) + first * a_.layer.channels + channel_;
+    const uint32_t width = window_.x.output, channels = a_.layer.channels;
+    const uint32_t rows = window_.y.output - y_, columns = width - x_;
+    T* output = static_cast<T*>(a_.layer.output) + first * channels + channel_;
+    const auto is_output = [&](int i) { return i / kStrip < rows && i % kStrip < columns; };
+    const auto pixel = [&](int i) { return i / kStrip * width + i % kStrip; };
     NNRT_UNROLL
-    for (int i = 0; i < kStrip; ++i) {
-      if (x_ + i >= window_.x.output) break;
+    for (int i = 0; i < Rows * kStrip; ++i) {
       Pack<T, Count> results;
       NNRT_UNROLL
       for (int c = 0; c < Count; ++c) {
         results.at[c] = epilogue(acc_[i].at[c], params[c], a_.layer.requant);
       }
-      store_vector(output + i * a_.layer.channels, results);
+      if (is_output(i)) store_vector(output + uint64_t{pixel(i)} * channels, results);
+    }
+    if constexpr (kFloating<T>) {
+      // The post-ops read the strip back, since unrolling them would take many more registers.
+#pragma unroll 1
+      for (int i = 0; a_.layer.chain.length && i < Rows * kStrip; ++i) {
+        if (!is_output(i)) continue;
+        T* values = output + uint64_t{pixel(i)} * channels;
+        store_vector(values, apply_chain(a_.layer.chain, load_pack<Count>(values), first + pixel(i),
+                                         channel_));
+      }
     }
   }
 
  private:
-  struct Values {
-    Wide<T> at[Count];
-  };
+  using Values = Pack<Wide<T>, Count>;
 
   // Pixels stay packed in one word, so all the loads of a row are issued before any is awaited.
   using Raw = Word<Count * sizeof(T)>;
 
-  NNRT_INLINE Raw load(uint32_t y, uint32_t x) const {
+  NNRT_INLINE Raw load(const char* source, uint32_t y, uint32_t x) const {
     Raw raw{};
     if constexpr (kQuantized<T>) {
       const uint32_t word = padding_word(a_.layer.requant, a_.input_is_signed);
       memcpy(&raw, &word, sizeof raw);
     }
-    const uint32_t pixel = (batch_ * uint32_t(window_.y.input) + y) * uint32_t(window_.x.input) + x;
-    const uint32_t pixel_bytes = a_.layer.channels * sizeof(T);
-    const char* source = input_ + uint64_t{pixel} * pixel_bytes;
     if (is_inside(window_.y, y) & is_inside(window_.x, x)) {
       raw = *reinterpret_cast<const Raw*>(source);
     }
@@ -159,12 +203,8 @@ class OutputStrip {
     return values;
   }
 
-  NNRT_INLINE Values weights_at(int64_t tap) const {
-    const auto raw = load_pack<Count>(packed_.taps + tap * a_.layer.channels + channel_);
-    Values values;
-    NNRT_UNROLL
-    for (int c = 0; c < Count; ++c) values.at[c] = widen(raw.at[c]);
-    return values;
+  NNRT_INLINE Values weights_at(uint32_t tap) const {
+    return load_pack<Count>(packed_.taps + channel_ + uint64_t{tap} * uint32_t(a_.layer.channels));
   }
 
   NNRT_INLINE static void mac(Values& acc, const Values& pixel, const Values& weights) {
@@ -183,16 +223,16 @@ class OutputStrip {
   const DepthwiseWeights<T> packed_;
   const char* const input_;
   const uint32_t batch_, y_, x_, channel_;
-  Values acc_[kStrip] = {};
+  Values acc_[Rows * kStrip];
 };
 
-template <class T, int Count, int Taps, int Stride>
+template <class T, int Count, int Taps, int Stride, int Rows>
 void depthwise(const DepthwiseArgs& a) {
   if (thread_index() >= a.threads) return;
   const auto [rest, pack] = divmod32(thread_index(), a.packs);
   const auto [column, y] = divmod32(rest, a.height);
   const auto [batch, strip_x] = divmod32(column, a.strips);
-  OutputStrip<T, Count> strip(a, batch, y, strip_x * kStrip, pack * Count);
+  OutputStrip<T, Count, Rows> strip(a, batch, y * Rows, strip_x * kStrip, pack * Count);
   if constexpr (Taps == kGenericWindow) {
     strip.convolve_generic();
   } else {

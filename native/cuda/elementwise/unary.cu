@@ -45,12 +45,12 @@ NNRT_INLINE Pack<T, Length> float_op(UnaryOp op, Pack<T, Length> pack, float fir
     NNRT_UNARY(kCos, cosf(x));
     NNRT_UNARY(kErf, erff(x));
     NNRT_UNARY(kClip, clamp(x, first, second));
-    NNRT_UNARY(kLeakyRelu, x < 0 ? x * first : x);
-    NNRT_UNARY(kElu, x < 0 ? expm1f(x) * first : x);
-    NNRT_UNARY(kHardSwish, x * (clamp(x + 3, 0.f, 6.f) * (1.f / 6)));
+    NNRT_UNARY(kLeakyRelu, prelu(x, first));
+    NNRT_UNARY(kElu, elu(x, first));
+    NNRT_UNARY(kHardSwish, hard_swish(x));
     NNRT_UNARY(kLogistic, logistic(x));
     NNRT_UNARY(kTanh, tanhf(x));
-    NNRT_UNARY(kSoftplus, max(x, 0.f) + log1pf(expf(-fabsf(x))));
+    NNRT_UNARY(kSoftplus, softplus(x));
     NNRT_UNARY(kGelu, gelu(x));
     NNRT_UNARY(kGeluByTanh, gelu_by_tanh(x));
     default:

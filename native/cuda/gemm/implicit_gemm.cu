@@ -3,50 +3,33 @@
 //
 // Its four warps partition either the tile or K (split-K within the block, which keeps the GPU busy
 // when M is small). Shared memory is double-buffered, so that loads overlap the MMAs.
-#include "cuda/common/fast_divide.h"
-#include "cuda/common/vector_access.h"
-#include "cuda/gemm/warp_mma.h"
+#include "cuda/gemm/block_tile.h"
 
 namespace nnrt::cuda {
-
-NNRT_ARGUMENTS(ConvParams, convolution_float32);
-NNRT_STRUCT(GemmArgs,
-  ConvParams layer;
-  uint32_t pixels, depth;
-  Divisor row_tiles, column_tiles, width, height, filter_width, input_channels;
-  int32_t input_is_signed;
-  int32_t input_alignment;  // Alignment of each pixel's offset and length, in elements.
-);
-
-constexpr int kThreads = 4 * kWarp;
 
 // Copies tiles of im2col patches (A) and weights (B) from global to shared memory. The Threads
 // threads of one K split cooperate: each copies one 16-byte chunk of every kStride-th row.
 template <class T, int TileM, int TileN, int Threads>
 class TileLoader {
  public:
-  struct Stage {
-    SharedTile<TileM> inputs;
-    SharedTile<TileN> weights;
-  };
+  using Stage = cuda::Stage<TileM, TileN>;
 
-  NNRT_INLINE TileLoader(const GemmArgs& a, uint32_t group, uint32_t first_pixel, const T* weights,
-                         int64_t pitch, int channels)
+  NNRT_INLINE TileLoader(const GemmArgs& a, const BlockTile<T, TileM, TileN>& tile)
       : a_(a),
         window_(a.layer.window),
-        input_(static_cast<const T*>(a.layer.input) + group * a.layer.input_step),
+        input_(static_cast<const T*>(a.layer.input) + tile.group * a.layer.input_step),
         sign_mask_(kQuantized<T> ? sign_mask(a.input_is_signed) : 0) {
     // Out-of-range rows are clamped to the last pixel or channel. Their results are never stored.
     NNRT_UNROLL
     for (int pass = 0; pass < kInputPasses; ++pass) {
-      const auto [flat_row, x] = divmod32(min(first_pixel + row(pass), a.pixels - 1), a.width);
+      const auto [flat_row, x] = divmod32(min(tile.first_pixel + row(pass), a.pixels - 1), a.width);
       const auto [batch, y] = divmod32(flat_row, a.height);
       origins_[pass] = {batch * static_cast<uint32_t>(window_.y.input), window_start(window_.y, y),
                         window_start(window_.x, x)};
     }
     NNRT_UNROLL
     for (int pass = 0; pass < kWeightPasses; ++pass) {
-      weight_rows_[pass] = weights + min(row(pass), channels - 1) * pitch;
+      weight_rows_[pass] = tile.weights + min(row(pass), tile.channels - 1) * tile.weight_pitch;
     }
   }
 
@@ -140,59 +123,24 @@ class TileLoader {
   Chunk inputs_[kInputPasses], weights_[kWeightPasses];
 };
 
-// Sums the split-K partials, applies the epilogue and stores, four adjacent channels per thread.
-template <int TileN, class T, int SplitK, int TileM, int Pitch>
-NNRT_INLINE void store_tile(const GemmArgs& a, Wide<T> (&acc)[SplitK][TileM][Pitch],
-                            const ChannelParams<T>* params, T* output, int rows, int channels) {
-  constexpr int kCount = 4, kRowThreads = TileN / kCount;
-  const int first = threadIdx.x % kRowThreads * kCount;
-  if (first >= channels) return;
-  ChannelParams<T> own[kCount];
-  NNRT_UNROLL
-  for (int i = 0; i < kCount; ++i) own[i] = params[min(first + i, channels - 1)];
-
-#pragma unroll 1
-  for (int row = threadIdx.x / kRowThreads; row < rows; row += kThreads / kRowThreads) {
-    Pack<Wide<T>, kCount> totals = load_pack<kCount>(&acc[0][row][first]);
-    NNRT_UNROLL
-    for (int split = 1; split < SplitK; ++split) {
-      const Pack<Wide<T>, kCount> part = load_pack<kCount>(&acc[split][row][first]);
-      for (int i = 0; i < kCount; ++i) totals.at[i] += part.at[i];
-    }
-    Pack<T, kCount> out;
-    NNRT_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      out.at[i] = epilogue(totals.at[i], own[i], a.layer.requant);
-    }
-    store_masked(output + row * a.layer.output_stride + first, out, min(kCount, channels - first));
-  }
-}
-
 template <class T, int TileM, int TileN, int SplitK>
 void implicit_gemm(const GemmArgs& a) {
   constexpr int kSplitThreads = kThreads / SplitK, kWarpsN = TileN / kWarpN;
   constexpr int kWarpM = TileM * kWarpsN * kWarp / kSplitThreads;
   constexpr int kTileK = kTileChunks * kPerChunk<T>;
   using Loader = TileLoader<T, TileM, TileN, kSplitThreads>;
+  using Tile = BlockTile<T, TileM, TileN>;
   __shared__ union {
-    typename Loader::Stage stages[SplitK][2];
-    Wide<T> acc[SplitK][TileM][TileN + 8];  // Padded so that four rows use different banks.
+    Stage<TileM, TileN> stages[SplitK][2];
+    Wide<T> acc[SplitK][TileM][Tile::kPitch];
   } shared;
 
-  // Consecutive blocks take the same pixels, so all but the first find their input in the cache.
   const ConvParams& layer = a.layer;
-  const auto [rest, column_tile] = divmod32(blockIdx.x, a.column_tiles);
-  const auto [group, row_tile] = divmod32(rest, a.row_tiles);
-  const uint32_t first_pixel = row_tile * TileM, first_channel = column_tile * TileN;
-  const int channels = min<int64_t>(TileN, layer.output_channels - first_channel);
-  const int64_t first_row = group * layer.output_channels + first_channel;
-  const PackedWeights<T> packed(layer.weights, layer.groups * layer.output_channels, a.depth);
-
+  const Tile tile(a);
   const int split = threadIdx.x / kSplitThreads, warp = threadIdx.x % kSplitThreads / kWarp;
   const bool needs_row_sums = kQuantized<T> && layer.requant.filter_zero_point != 0;
   auto& stages = shared.stages[split];
-  Loader loader(a, group, first_pixel, packed.rows + first_row * packed.pitch, packed.pitch,
-                channels);
+  Loader loader(a, tile);
   WarpMma<T, kWarpM> acc(warp / kWarpsN * kWarpM, warp % kWarpsN * kWarpN);
 
   // Double-buffered main loop: iteration i loads K tile i while it multiplies K tile i - 1.
@@ -215,11 +163,7 @@ void implicit_gemm(const GemmArgs& a) {
   }
   acc.store(shared.acc[split]);
   __syncthreads();
-
-  T* output = static_cast<T*>(layer.output) + group * layer.output_step +
-              first_pixel * layer.output_stride + first_channel;
-  store_tile<TileN>(a, shared.acc, packed.params + first_row, output,
-                    min<uint32_t>(TileM, a.pixels - first_pixel), channels);
+  tile.store(layer, shared.acc);
 }
 
 }  // namespace nnrt::cuda

@@ -70,12 +70,12 @@ NNRT_INLINE int32_t requantize(int32_t acc, const ChannelParams<int8_t>& params,
   return clamp<int64_t>(scale(acc, params.fixed, rounding), -(1 << 15), 1 << 15);
 }
 
-// Adds the bias, requantizes 8-bit types and applies the activation clamp. int32 has no activation.
+// Requantizes a biased 8-bit accumulator, and applies the activation clamp. int32 has no
+// activation.
 template <class T>
 NNRT_INLINE T epilogue(Wide<T> acc, const ChannelParams<T>& params, const RequantParams& requant) {
-  acc += params.bias;
   if constexpr (kFloating<T>) {
-    return narrow<T>(clamp(acc, requant.low, requant.high));
+    return narrow<T>(clamp_float(acc, requant.low, requant.high));
   } else if constexpr (kQuantized<T>) {
     const int32_t value = requantize(acc, params, requant.rounding) + requant.output_zero_point;
     return clamp<int32_t>(value, requant.low, requant.high);

@@ -38,23 +38,11 @@ NNRT_INLINE Wide<T> dot(Wide<T> sum, uint32_t a, uint32_t b) {
   }
 }
 
-#if __CUDA_ARCH__ >= 750
+#if __CUDA_ARCH__ >= 750 && __CUDA_ARCH__ < 800
 // A 16 x 8 MMA over the K of one SharedTile. K may be permuted as long as A and B agree, so each
 // lane takes its fragment registers from a single 16-byte chunk, which needs only one load.
 template <class T>
 NNRT_INLINE void mma_fragments(Wide<T> (&acc)[4], Chunk upper, Chunk lower, Chunk column) {
-#if __CUDA_ARCH__ >= 800
-  NNRT_UNROLL
-  for (int word = 0; word < 4; word += 2) {
-    const uint32_t a[] = {upper.at[word], lower.at[word], upper.at[word + 1], lower.at[word + 1]};
-    const uint32_t b[] = {column.at[word], column.at[word + 1]};
-    if constexpr (kQuantized<T>) {
-      mma_int8_16x8x32(acc, a, b);
-    } else {
-      mma_half_16x8x16(acc, a, b);
-    }
-  }
-#else
   NNRT_UNROLL
   for (int word = 0; word < 4; ++word) {
     const uint32_t a[] = {upper.at[word], lower.at[word]};
@@ -65,7 +53,6 @@ NNRT_INLINE void mma_fragments(Wide<T> (&acc)[4], Chunk upper, Chunk lower, Chun
       mma_half_16x8x8(acc, a, column.at[word]);
     }
   }
-#endif
 }
 #endif
 
@@ -78,7 +65,11 @@ class WarpMma {
 
   template <class Inputs, class Weights>
   NNRT_INLINE void mma(Inputs& inputs, Weights& weights) {
-#if __CUDA_ARCH__ >= 750
+#if __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(T) < 4) {
+      mma_by_ldmatrix(inputs, weights);
+    } else
+#elif __CUDA_ARCH__ >= 750
     if constexpr (sizeof(T) < 4) {
       Chunk rows[kLaneRows];
       load_rows(rows, inputs, quad_);
@@ -150,6 +141,35 @@ class WarpMma {
     NNRT_UNROLL
     for (int row = 0; row < kLaneRows; ++row) rows[row] = inputs.at(row_ + 8 * row, chunk);
   }
+
+#if __CUDA_ARCH__ >= 800
+  // Each ldmatrix loads two chunks of 16 rows: an A fragment, or two B fragments. The swizzle
+  // repeats every 8 rows, so the addresses of later rows are constant offsets.
+  template <class Inputs, class Weights>
+  NNRT_INLINE void mma_by_ldmatrix(Inputs& inputs, Weights& weights) {
+    const int lane = threadIdx.x % kWarp, first_row = row_ - lane / 4;
+    NNRT_UNROLL
+    for (int chunk = 0; chunk < kTileChunks; chunk += 2) {
+      const Chunk* rows = &inputs.at(first_row + lane % 16, chunk + lane / 16);
+      const Chunk* columns = &weights.at(column_ + lane / 16 * 8 + lane % 8, chunk + lane / 8 % 2);
+      uint32_t a[Rows / 16][4], b[kFragmentsN / 2][4];
+      NNRT_UNROLL
+      for (int m = 0; m < Rows / 16; ++m) load_matrices(a[m], rows + m * 16 * kTileChunks);
+      NNRT_UNROLL
+      for (int n = 0; n < kFragmentsN / 2; ++n) load_matrices(b[n], columns + n * 16 * kTileChunks);
+      NNRT_UNROLL
+      for (int i = 0; i < Rows / 16 * kFragmentsN; ++i) {
+        const int m = i / kFragmentsN, n = i % kFragmentsN;
+        const uint32_t column[] = {b[n / 2][n % 2 * 2], b[n / 2][n % 2 * 2 + 1]};
+        if constexpr (kQuantized<T>) {
+          mma_int8_16x8x32(acc_[m][n], a[m], column);
+        } else {
+          mma_half_16x8x16(acc_[m][n], a[m], column);
+        }
+      }
+    }
+  }
+#endif
 
   template <class Inputs, class Weights>
   NNRT_INLINE void mma_simt(Inputs& inputs, Weights& weights, int chunk) {

@@ -1,5 +1,6 @@
-// Hybrid dense layers and embeddings on packed 4-bit and 8-bit weights. One thread computes each
-// output, and adds its blocks in order, so that results have the CPU's bits.
+// Hybrid dense layers and embeddings on packed 4-bit and 8-bit weights. The blocks of each
+// output are added in order, so that results have the CPU's bits.
+#include "cuda/elementwise/post_op_chain.h"
 #include "portable/dynamic_quantization.h"
 
 namespace nnrt::cuda {
@@ -70,37 +71,105 @@ void pack_hybrid(const PackArgs& a) {
 
 NNRT_ARGUMENTS(GemmArgs, hybrid_gemm);
 
+// The integer dot product of one block's inputs and weights, both less their zero points. It is
+// unsigned, so that an overflow wraps as on the CPU.
+NNRT_INLINE uint32_t integer_dot(const GemmArgs& a, const PackedRows& weights, const int8_t* input,
+                                 const InputBlock& params, int64_t block, int64_t channel) {
+  if (a.layout.bits == 8) {
+    uint32_t sum = 0;
+    weights.for_each(a.weights, block, channel, [&](int64_t k, int32_t weight) {
+      sum += (input[k] - params.zero_point) * weight;
+    });
+    return sum;
+  }
+  // A word holds 8 nibbles, which two dp4a multiply. Inputs and codes past the depth are zeros.
+  const uint32_t* words =
+      static_cast<const uint32_t*>(a.weights) + weights.index(block, 1, channel);
+  const uint32_t zero_point = *words;
+  const int64_t first = block * a.layout.block_size;
+  int32_t products = 0, codes = 0;
+  for (int64_t at = 0; at < weights.block_words; ++at) {
+    const uint32_t word = words[(at + 1) * a.layout.channels];
+    const int32_t even = word & 0x0f0f0f0f, odd = word >> 4 & 0x0f0f0f0f;
+    const auto x = load_pack<2>(reinterpret_cast<const uint32_t*>(input + first) + 2 * at);
+    products = __dp4a(static_cast<int32_t>(__byte_perm(x.at[0], x.at[1], 0x6420)), even, products);
+    products = __dp4a(static_cast<int32_t>(__byte_perm(x.at[0], x.at[1], 0x7531)), odd, products);
+    codes = __dp4a(even + odd, 0x01010101, codes);
+  }
+  const uint32_t count = min(a.layout.block_size, a.layout.depth - first);
+  return products - zero_point * params.sum - params.zero_point * (codes - count * zero_point);
+}
+
+NNRT_INLINE InputBlock input_params(const GemmArgs& a, int64_t index) {
+  return static_cast<const InputBlock*>(a.params)[index];
+}
+
+// One block's scaled contribution to an output.
+NNRT_INLINE float block_term(const GemmArgs& a, const PackedRows& weights, int64_t row,
+                             int64_t block, int64_t channel) {
+  if (a.is_quantized) {
+    const InputBlock params = input_params(a, row * weights.blocks + block);
+    const int8_t* input =
+        static_cast<const int8_t*>(a.input) + row * weights.blocks * a.layout.block_size;
+    const float scale = static_cast<const float*>(a.weights)[weights.index(block, 0, channel)];
+    const int32_t sum = integer_dot(a, weights, input, params, block, channel);
+    return sum * (a.scale_last ? scale : scale * params.scale);
+  }
+  const float* input = static_cast<const float*>(a.input) + row * a.layout.depth;
+  float sum = 0;
+  const float scale = weights.for_each(a.weights, block, channel, [&](int64_t k, int32_t weight) {
+    sum = fmaf(input[k], weight, sum);
+  });
+  return sum * scale;
+}
+
+NNRT_INLINE void store_output(const GemmArgs& a, float total, int64_t row, int64_t channel) {
+  const int64_t blocks = divide_up(a.layout.depth, a.layout.block_size);
+  const bool scales_last = a.is_quantized && a.scale_last && blocks > 0;
+  const float scale = scales_last ? input_params(a, (row + 1) * blocks - 1).scale : 1;
+  const float bias = a.bias ? a.bias[channel] : 0;
+  total =
+      a.fused_scales ? fmaf(total, a.fused_scales[channel] * scale, bias) : total * scale + bias;
+  const Pack<float, 1> clamped = {
+      clamp(apply_before_clamp(a.post_ops, total, row, channel), a.low, a.high)};
+  a.output[row * a.output_stride + channel] =
+      apply_chain(a.post_ops.chain, clamped, row, channel).at[0];
+}
+
+// One thread per output.
 void hybrid_gemm(const GemmArgs& a) {
   const PackedRows weights{a.layout};
   const int64_t channel = thread_index() % a.layout.channels,
                 row = thread_index() / a.layout.channels;
   if (row >= a.rows) return;
-  float total = 0, last_scale = 1;
+  float total = 0;
   for (int64_t block = 0; block < weights.blocks; ++block) {
-    if (a.is_quantized) {
-      const InputBlock params =
-          static_cast<const InputBlock*>(a.params)[row * weights.blocks + block];
-      const int8_t* input =
-          static_cast<const int8_t*>(a.input) + row * weights.blocks * a.layout.block_size;
-      uint32_t sum = 0;  // Unsigned, so that an overflow wraps as on the CPU.
-      const float scale = weights.for_each(
-          a.weights, block, channel,
-          [&](int64_t k, int32_t weight) { sum += (input[k] - params.zero_point) * weight; });
-      total += static_cast<int32_t>(sum) * (a.scale_last ? scale : scale * params.scale);
-      if (a.scale_last) last_scale = params.scale;
-    } else {
-      const float* input = static_cast<const float*>(a.input) + row * a.layout.depth;
-      float sum = 0;
-      const float scale =
-          weights.for_each(a.weights, block, channel,
-                           [&](int64_t k, int32_t weight) { sum = fmaf(input[k], weight, sum); });
-      total += sum * scale;
-    }
+    total += block_term(a, weights, row, block, channel);
   }
-  const float bias = a.bias ? a.bias[channel] : 0;
-  total = a.fused_scales ? fmaf(total, a.fused_scales[channel] * last_scale, bias)
-                         : total * last_scale + bias;
-  a.output[row * a.output_stride + channel] = clamp(total, a.low, a.high);
+  store_output(a, total, row, channel);
+}
+
+// GEMV on blockwise weights, where a thread per output would leave the GPU idle. A thread block has
+// 32 channels of one row. Its warps compute the blocks' terms, and the first adds them up.
+void hybrid_gemv(const GemmArgs& a) {
+  constexpr int kRound = 64;
+  __shared__ float terms[kRound][kWarp];
+  const PackedRows weights{a.layout};
+  const int64_t tiles = divide_up(a.layout.channels, kWarp), row = blockIdx.x / tiles;
+  const int lane = threadIdx.x % kWarp, warp = threadIdx.x / kWarp;
+  const int64_t channel = blockIdx.x % tiles * kWarp + lane;
+  const bool is_inside = channel < a.layout.channels;
+  float total = 0;
+  for (int64_t first = 0; first < weights.blocks; first += kRound) {
+    const int count = is_inside ? min<int64_t>(weights.blocks - first, kRound) : 0;
+    for (int i = warp; i < count; i += blockDim.x / kWarp) {
+      terms[i][lane] = block_term(a, weights, row, first + i, channel);
+    }
+    __syncthreads();
+    for (int i = 0; warp == 0 && i < count; ++i) total += terms[i][lane];
+    __syncthreads();
+  }
+  if (warp == 0 && is_inside) store_output(a, total, row, channel);
 }
 
 NNRT_ARGUMENTS(GatherArgs, hybrid_gather);

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from ...ir.operand import Operand
 from ...ir.outputs import OutputSpec
 from ...ir.registry import Operation
 from ...tensor.arrays import as_value, plain
-from ...tensor.device_array import DeviceArray, Value, address_of, transfer
+from ...tensor.device_array import DeviceArray, MemoryDriver, Value, address_of, transfer
 from ...tensor.quant import QuantParams
 from ...tensor.shapes import PartialShape, format_shape
 from ...tensor.types import OperandType
@@ -52,10 +53,11 @@ class _ArgumentKey(NamedTuple):
 class EagerCall:
     """A compiled single-node model, with support for `out=` and for Quantized results."""
 
-    def __init__(self, model: Model, operation: Operation, is_on_gpu: bool) -> None:
+    def __init__(self, model: Model, operation: Operation, gpu: MemoryDriver | None) -> None:
         self._name = operation.name
-        self._compiled = model.compile(eager_device(is_on_gpu))
-        self._is_on_gpu = is_on_gpu
+        with gpu.active() if gpu else nullcontext():
+            self._compiled = model.compile(eager_device(gpu is not None))
+        self._gpu = gpu
         self._outputs = self._compiled.outputs
         self._is_quantized = any(output.type.is_quantized for output in self._outputs)
         declared = operation.signature.named_outputs(len(self._outputs))
@@ -82,6 +84,13 @@ class EagerCall:
             for array, output in zip(results, self._outputs, strict=True)
         ]
 
+    def run_checked(self, arrays: Sequence[Value]) -> list[Any] | None:
+        """Runs on GPU arrays whose types, ranks and GPU an earlier `run` has accepted."""
+        if self._gpu is None or self._is_quantized:
+            return None
+        gpu = self._gpu
+        return [gpu.export(DeviceArray.of(gpu, x)) for x in self._compiled._executor.run(arrays)]
+
     def _validate_out(self, given: Sequence[Any]) -> tuple[Value, ...]:
         """Validates the `out=` arguments against the outputs, and returns them as arrays."""
         if len(given) != len(self._outputs):
@@ -98,7 +107,7 @@ class EagerCall:
             array = as_value(target) if hasattr(target, "__dlpack__") else None
             if array is None or not _is_writable(array):
                 raise InputError(f"{self._name}: out must be an array that can be written")
-            if isinstance(array, DeviceArray) != self._is_on_gpu:
+            if getattr(array, "driver", None) is not self._gpu:
                 raise InputError(f"{self._name}: out must be on the same device as the inputs")
             if array.dtype != output.dtype:
                 raise InputError(f"{self._name}: out must be {output.dtype}, but is {array.dtype}")
@@ -176,7 +185,7 @@ def _compile(
     keys: tuple[tuple[str, tuple[_ArgumentKey, ...]], ...],
     options: tuple[tuple[str, Any], ...],
     spec: OutputSpec,
-    gpu: Hashable,
+    gpu: MemoryDriver | None,
     _env: object,
 ) -> EagerCall:
     """Builds and compiles a single-node model. `_env` only serves as part of the cache key."""
@@ -185,4 +194,4 @@ def _compile(
     results = add_to_model(model, BoundCall(operation, tensors, dict(options), spec))
     for position, result in enumerate(results):
         model.output(f"output_{position}", result)
-    return EagerCall(model, operation, is_on_gpu=gpu is not None)
+    return EagerCall(model, operation, gpu)

@@ -11,24 +11,28 @@ from typing import Any
 
 import numpy as np
 
+from ..._native import call_key
 from ...base.errors import out_of_memory
-from ...tensor.device_array import Value
+from ...tensor.arrays import as_value
+from ...tensor.device_array import DeviceArray, Value, is_on_gpu
 from .eager import EagerCall
 
 _MAX_FAST_PATHS = 64
 _SEQUENCES = (list, tuple)
+_ARRAYS = (np.ndarray, DeviceArray)
 
 
 class FastPath:
     """A cached argument mapping for all eager calls with the same `call_key`."""
 
     def __init__(self, eager: EagerCall, arguments: Sequence[Any], arrays: Sequence[Value]) -> None:
-        positions = {id(x): at for at, x in enumerate(arguments) if type(x) is np.ndarray}
+        positions = {id(x): at for at, x in enumerate(arguments) if type(x) in _ARRAYS}
         self._eager = eager
         # Arrays made from Python numbers and lists. Their values are part of the call key.
         self._literals = tuple(array for array in arrays if id(array) not in positions)
         positions |= {id(array): at for at, array in enumerate(self._literals, len(arguments))}
         self._gather_inputs = _tuple_getter([positions[id(array)] for array in arrays])
+        self._is_all_on_gpu = np.ndarray not in map(type, arguments)
         self._native = eager.native.handle if eager.native else None
         self._replay = self._native.replayer(None) if self._native else lambda arrays: None
 
@@ -46,6 +50,8 @@ class FastPath:
                 raise out_of_memory() from None
             if results is not None:
                 return results
+        elif out is None and self._is_all_on_gpu and (results := self._eager.run_checked(arrays)):
+            return results
         return self._eager.run(arrays, out)
 
 
@@ -56,11 +62,32 @@ class FastPathCache(dict[bytes | None, FastPath]):
         self, key: bytes, arguments: Sequence[Any], eager: EagerCall, arrays: Sequence[Value]
     ) -> None:
         """Caches a fast path for `key`, unless an ndarray argument needed conversion."""
-        given = {id(value) for value in arguments if type(value) is np.ndarray}
+        given = {id(value) for value in arguments if type(value) in _ARRAYS}
         if given.issubset(map(id, arrays)):
             for oldest in list(self)[: 1 - _MAX_FAST_PATHS]:
                 self.pop(oldest, None)
             self[key] = FastPath(eager, arguments, arrays)
+
+
+def gpu_call(
+    positional: Sequence[Any], keywords: dict[str, Any]
+) -> tuple[bytes | None, tuple[Any, ...], dict[str, Any]]:
+    """Imports the GPU tensors among a call's arguments. Returns its key too, as `call_key` would."""
+    values, described, places = [*positional, *keywords.values()], [], []
+    for at, value in enumerate(values):
+        if hasattr(value, "__dlpack_device__") and is_on_gpu(value):
+            array = values[at] = as_value(value)
+            assert isinstance(array, DeviceArray)
+            places.append(at)
+            value = array.dtype.num, len(array.shape), id(array.driver)
+        described.append(value)
+    count = len(positional)
+    key = call_key((*described, *keywords, places), {}) if places else None
+    return (
+        key and b"gpu" + key,
+        tuple(values[:count]),
+        dict(zip(keywords, values[count:], strict=True)),
+    )
 
 
 def distinct_view(value: Any) -> Any:

@@ -12,7 +12,7 @@ from ...ir.parameters import REQUIRED, allowed_types
 from ...ir.registry import Operation
 from .binding import bind_call
 from .eager import prepare_eager
-from .fast_path import FastPathCache, distinct_view
+from .fast_path import FastPathCache, distinct_view, gpu_call
 from .symbolic import add_to_model
 
 
@@ -87,7 +87,11 @@ def _make_function(operation: Operation) -> Callable[..., Any]:
         return results
 
     def function(*positional: Any, out: Any = None, **keywords: Any) -> Any:
-        key = call_key(positional, keywords)
+        if (key := call_key(positional, keywords)) is None:
+            try:
+                key, positional, keywords = gpu_call(positional, keywords)
+            except ModelError:
+                key = None  # Binding will raise it again, with the argument's name.
         if (fast_path := fast_paths.get(key)) is None:
             results = slow_path(key, positional, keywords, out)
         else:

@@ -4,12 +4,16 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from ...base.errors import UnsupportedError
+from ...base.errors import ModelError, UnsupportedError
 from ...plan.backend import Plan
+from ...plan.constants import Constants
+from ...plan.fusion.concat_elimination import eliminate_concats
+from ...plan.fusion.epilogue_fusion import fuse_epilogues
 from ...plan.launch import Launch, Program
 from ...plan.recorder import Recorder
+from ...plan.structs import Pointer
 from ...tensor.device_array import DeviceArray, Value, dlpack_importers
 from ...tensor.types import Array
 from ...tensor.views import Buffer, Memory
@@ -17,6 +21,10 @@ from . import launchers
 from .driver import Driver
 from .kernel import CudaKernel, LaunchGrid
 from .plan import CudaPlan
+from .source import cpu_layout
+
+if TYPE_CHECKING:
+    from .cupy_driver import CupyDriver
 
 
 class CudaBackend:
@@ -34,7 +42,7 @@ class CudaBackend:
     @classmethod
     def open(cls) -> Self:
         """The backend for CuPy's current GPU."""
-        return cls(current_driver())
+        return cls(driver_class().current())
 
     @staticmethod
     def instruction_sets() -> list[str]:
@@ -42,8 +50,17 @@ class CudaBackend:
         return []
 
     def has_kernel(self, name: str) -> bool:
-        """Whether the CPU kernel of this name has a CUDA launcher."""
+        """Whether the CPU kernel of this name has a CUDA launcher, or the GPU has cp.async."""
+        if name == "pipelined_gemm":
+            return int(self.driver.architecture.removeprefix("sm_")) >= 80
         return name in all_launchers()
+
+    def pointers_of(self, kernel: object, arguments: Mapping[str, Any]) -> list[Pointer]:
+        """The pointers of a call as its caller gave them, before a launcher reshapes any."""
+        layout = (
+            kernel.instance.kernel.layout if isinstance(kernel, LaunchGrid) else cpu_layout(kernel)
+        )
+        return layout.pointers(arguments)
 
     def lower(self, rec: Recorder, kernel: object, arguments: Mapping[str, Any]) -> int:
         """Appends a launch grid as it is, or runs the launcher for a CPU kernel's name."""
@@ -58,7 +75,11 @@ class CudaBackend:
         return launcher(rec, launchers.Arguments.of(arguments)) or 0
 
     def to_device(self, value: Value) -> DeviceArray:
-        """`value` on the GPU, uploaded if it is on the host."""
+        """`value` on the GPU, uploaded if it is on the host. One on another GPU is refused."""
+        if isinstance(value, DeviceArray) and value.driver is not self.driver:
+            raise ModelError(
+                f"it is on {value.driver}, but the model is compiled for {self.driver}"
+            )
         return DeviceArray.of(self.driver, value)
 
     def upload(self, array: Array) -> Memory:
@@ -70,12 +91,18 @@ class CudaBackend:
         with self.driver.active():
             return self.driver.allocate(size)
 
-    def fuse(self, launches: list[Launch], outside: set[Buffer], constants: object) -> list[Launch]:
-        """Returns the launches unchanged: this backend has no fusion passes."""
+    def fuse(
+        self, launches: list[Launch], external: set[Buffer], constants: Constants
+    ) -> list[Launch]:
+        """Runs epilogue fusion and concat elimination, if they are enabled."""
+        if "epilogue_fusion" in constants.settings.passes:
+            launches = fuse_epilogues(launches, external, constants)
+        if "concat_elimination" in constants.settings.passes:
+            launches = eliminate_concats(launches, external, constants)
         return launches
 
     def link(self, program: Program, threads: int) -> Plan:
-        """Compiles and loads the program's kernels. `threads` concerns only the CPU."""
+        """Tunes, compiles and loads the program's kernels. `threads` concerns only the CPU."""
         return CudaPlan(program, self.driver)
 
 
@@ -93,8 +120,8 @@ def built_in_kernels() -> list[CudaKernel]:
     return list(launchers.declared)
 
 
-def current_driver() -> Driver:
-    """The driver for CuPy's current GPU. CuPy is imported only here, on first use."""
+def driver_class() -> "type[CupyDriver]":
+    """The class of the GPUs' drivers. CuPy is imported only here, on first use."""
     try:
         from .cupy_driver import CupyDriver
     except ImportError as error:
@@ -102,11 +129,11 @@ def current_driver() -> Driver:
             "the cuda device needs CuPy: install nnrt with the extra [cuda12] or [cuda13], "
             f"whichever CUDA version nvidia-smi shows ({' '.join(str(error).split())})"
         ) from None
-    return CupyDriver.current()
+    return CupyDriver
 
 
 def _adopt(tensor: Any) -> DeviceArray:
-    driver = current_driver()
+    driver = driver_class().of(tensor.__dlpack_device__()[1])
     with driver.active():
         return driver.adopt(tensor)
 

@@ -1,17 +1,17 @@
-"""The driver for a real GPU, through CuPy. It is the only part that the emulator cannot test."""
+"""The driver for a GPU, through CuPy."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import cupy
 import numpy as np
 from cupy.cuda import runtime
 
-from ...base.errors import ExecutionError, InputError, UnsupportedError
+from ...base.errors import ExecutionError, UnsupportedError
 from ...tensor.device_array import DeviceArray
 from ...tensor.views import Memory
 from .driver import Invocation
@@ -19,17 +19,51 @@ from .kernel import Instance
 from .nvrtc import cubin_file
 
 _INSUFFICIENT_DRIVER = 35
+_FAILURES = runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError
+_TIMED_LAUNCHES = 8
+
+
+class _OnDevice:
+    """Makes a GPU current, and turns CuPy's exceptions into ExecutionError."""
+
+    __slots__ = "_number", "_previous"
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+
+    def __enter__(self) -> None:
+        self._previous = runtime.getDevice()
+        if self._previous != self._number:
+            runtime.setDevice(self._number)
+
+    def __exit__(self, type: object, error: BaseException | None, traceback: object) -> None:
+        if self._previous != self._number:
+            runtime.setDevice(self._previous)
+        if error is None:
+            return
+        if isinstance(error, cupy.cuda.memory.OutOfMemoryError):
+            raise ExecutionError(
+                f"the GPU is out of memory; try a smaller batch, or free some ({error})"
+            ) from None
+        if isinstance(error, _FAILURES):
+            raise ExecutionError(f"the GPU failed: {error}") from error
 
 
 class CupyDriver:
     """Implements `Driver` for the GPU with a given device number."""
 
-    @staticmethod
-    def current() -> CupyDriver:
+    @classmethod
+    @functools.cache
+    def of(cls, number: int) -> CupyDriver:
+        """The one driver of a GPU."""
+        return cls(number)
+
+    @classmethod
+    def current(cls) -> CupyDriver:
         """The driver for CuPy's current GPU. Raises, with advice, if no GPU can be used."""
         try:
             runtime.getDeviceCount()
-            return _driver_of(runtime.getDevice())
+            return cls.of(runtime.getDevice())
         except runtime.CUDARuntimeError as error:
             advice = (
                 "install an NVIDIA driver that is at least as new as CuPy's CUDA version"
@@ -42,24 +76,28 @@ class CupyDriver:
         self._number = number
         self._kernels: dict[Instance, Any] = {}
         self.architecture = f"sm_{cupy.cuda.Device(number).compute_capability}"
+        self.model: str = runtime.getDeviceProperties(number)["name"].decode()
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
+    def __str__(self) -> str:
+        return f"GPU {self._number}"
+
+    def active(self) -> _OnDevice:
         """Makes this GPU current, and turns CuPy's exceptions into ExecutionError."""
-        try:
-            with cupy.cuda.Device(self._number):
-                yield
-        except cupy.cuda.memory.OutOfMemoryError as error:
-            raise ExecutionError(
-                f"the GPU is out of memory; try a smaller batch, or free some ({error})"
-            ) from None
-        except (runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError) as error:
-            raise ExecutionError(f"the GPU failed: {error}") from error
+        return _OnDevice(self._number)
 
     def allocate(self, size: int) -> Memory:
         """Allocates from CuPy's memory pool."""
         pointer = cupy.cuda.alloc(size)
         return Memory(pointer.ptr, pointer)
+
+    def pinned(self, size: int) -> Memory:
+        """Allocates from CuPy's pool of page-locked memory."""
+        pointer = cupy.cuda.alloc_pinned_memory(size)
+        return Memory(pointer.ptr, pointer)
+
+    def fill(self, address: int, byte: int, size: int) -> None:
+        """Queues a cudaMemsetAsync on the current stream."""
+        runtime.memsetAsync(address, byte, size, cupy.cuda.get_current_stream().ptr)
 
     def copy(self, source: int, destination: int, size: int) -> None:
         """Queues a cudaMemcpyAsync on the current stream."""
@@ -74,36 +112,54 @@ class CupyDriver:
                 module = cupy.RawModule(path=str(path))
                 self._kernels[instance] = module.get_function(instance.entry)
 
-    def launch(self, invocation: Invocation) -> None:
-        """Launches a one-dimensional grid on the current stream."""
-        instance, blocks = invocation.grid
+    def launch(self, invocation: Invocation, stream: Any = None) -> None:
+        """Launches a one-dimensional grid on `stream`, or else on the current stream."""
+        (instance, blocks), arguments, guard, _ = invocation
         # CuPy passes a one-element NumPy array by value, which is how structs get to a kernel.
-        structs = (np.frombuffer(s, f"V{len(s)}") for s in (invocation.arguments, invocation.guard))
-        self._kernels[instance]((blocks,), (instance.kernel.block,), tuple(structs))
+        structs = (
+            np.frombuffer(arguments, _opaque(len(arguments))),
+            np.frombuffer(guard, _opaque(16)),
+        )
+        self._kernels[instance]((blocks,), (instance.kernel.block,), structs, stream=stream)
 
-    def capture(self, invocations: Sequence[Invocation]) -> Callable[[], None]:
-        """Records the launches into a CUDA graph by stream capture."""
-        # The default stream cannot be captured, but the graph can be launched on any stream.
-        with cupy.cuda.Stream(non_blocking=True) as stream:
-            stream.begin_capture()
+    def capture(self, invocations: Sequence[Invocation]) -> Callable[[], None] | None:
+        """Records the launches into a CUDA graph. Another thread's synchronize can spoil that."""
+        # The default stream cannot be captured. This one is never made current, since leaving
+        # `with stream` would also undo the caller's `use()` of a stream.
+        stream = cupy.cuda.Stream(non_blocking=True)
+        stream.begin_capture()
+        with suppress(*_FAILURES):  # Direct launches will raise any error that lasts.
             try:
                 for invocation in invocations:
-                    self.launch(invocation)
+                    self.launch(invocation, stream)
             finally:
-                graph = stream.end_capture()
-        launch: Callable[[], None] = graph.launch
-        return launch
+                launch: Callable[[], None] = stream.end_capture().launch
+            return launch
+        return None
+
+    def time(self, invocation: Invocation) -> float:
+        """Times repeats of a launch between two events, as a graph if they can be captured."""
+        repeats = [invocation] * _TIMED_LAUNCHES
+        run = self.capture(repeats) or (lambda: list(map(self.launch, repeats)))
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        run()
+        start.record()
+        run()
+        end.record()
+        end.synchronize()
+        return float(cupy.cuda.get_elapsed_time(start, end)) / 1e3 / _TIMED_LAUNCHES
 
     def synchronize(self) -> None:
         """Waits for the current stream."""
         cupy.cuda.get_current_stream().synchronize()
 
     def adopt(self, tensor: Any) -> DeviceArray:
-        """Imports a GPU tensor through DLPack. It must be on this GPU."""
-        # from_dlpack makes the current stream wait for the stream that produced the tensor.
-        array = tensor if isinstance(tensor, cupy.ndarray) else cupy.from_dlpack(tensor)
-        if array.device.id != self._number:
-            raise InputError(f"it is on GPU {array.device.id}, but nnrt uses GPU {self._number}")
+        """Imports a tensor that is on this GPU, and makes the current stream wait for it."""
+        if not isinstance(array := tensor, cupy.ndarray):
+            array = cupy.from_dlpack(tensor)
+        elif (stream := cupy.cuda.get_current_stream()).ptr:
+            # A CuPy array does not know its stream. Besides the current one, it may be the default.
+            stream.wait_event(cupy.cuda.Stream.null.record())
         is_copy = not array.flags.c_contiguous
         array = array.copy(order="C") if is_copy else array
         memory = Memory(array.data.ptr, array.data)
@@ -114,4 +170,6 @@ class CupyDriver:
         return cupy.ndarray(array.shape, array.dtype, array.memory.owner)
 
 
-_driver_of = functools.cache(CupyDriver)
+@functools.cache
+def _opaque(size: int) -> np.dtype[Any]:
+    return np.dtype(f"V{size}")

@@ -1,35 +1,52 @@
-"""The protocol for a GPU driver, which CuPy implements and the tests' emulator stands in for."""
+"""The protocol for a GPU driver, which cupy_driver.py implements."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, cast
 
+from ...plan.launch import Launch
+from ...plan.structs import Pointer
 from ...tensor.device_array import DeviceArray, MemoryDriver
+from ...tensor.views import Buffer, Memory
 from .kernel import Instance, LaunchGrid
 
-
-class MemoryRange(NamedTuple):
-    """Device memory that a launch may access. The emulator checks every access against these."""
-
-    address: int
-    size: int
-    is_written: bool
+_ADDRESS, _GUARD = struct.Struct("Q"), struct.Struct("QQ")
 
 
 class Invocation(NamedTuple):
     """A launch with its addresses resolved. `guard` is a packed ErrorGuard of prelude.h."""
 
     grid: LaunchGrid
-    arguments: bytes
+    arguments: bytearray
     guard: bytes
-    extents: Sequence[MemoryRange]
+    pointers: Sequence[Pointer]
+
+    @staticmethod
+    def of(
+        launch: Launch, addresses: Mapping[Buffer, int], status: int = 0, number: int = 0
+    ) -> Invocation:
+        """Resolves launch `number` of a plan. `status` is the address of its error slot, or 0."""
+        arguments = bytearray(launch.arguments)
+        for field, view, _ in launch.pointers:
+            address = addresses[view.buffer] + view.offset * view.dtype.itemsize
+            _ADDRESS.pack_into(arguments, field, address)
+        grid = cast("LaunchGrid", launch.kernel)
+        return Invocation(grid, arguments, _GUARD.pack(status, number), launch.pointers)
 
 
 class Driver(MemoryDriver, Protocol):
     """All that the `cuda` backend asks of a GPU. Work is queued in order on the caller's stream."""
 
     architecture: str
+    model: str  # The product's name, under which tuned tile shapes are cached.
+
+    def pinned(self, size: int) -> Memory:
+        """Page-locked host memory, which the GPU copies to and from while the host goes on."""
+
+    def fill(self, address: int, byte: int, size: int) -> None:
+        """Queues the filling of device memory with one byte."""
 
     def load(self, instance: Instance) -> None:
         """Compiles and loads a kernel instance, unless it is loaded already."""
@@ -37,8 +54,11 @@ class Driver(MemoryDriver, Protocol):
     def launch(self, invocation: Invocation) -> None:
         """Queues one kernel launch."""
 
-    def capture(self, invocations: Sequence[Invocation]) -> Callable[[], None]:
-        """Captures the launches as a CUDA graph, and returns the function that queues it."""
+    def capture(self, invocations: Sequence[Invocation]) -> Callable[[], None] | None:
+        """The function that queues the launches as a CUDA graph, or None if the capture fails."""
+
+    def time(self, invocation: Invocation) -> float:
+        """The seconds that a launch takes on the GPU, without the host's share."""
 
     def adopt(self, tensor: Any) -> DeviceArray:
         """Imports another library's GPU array, with a copy only if it is not contiguous."""

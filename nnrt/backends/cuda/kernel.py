@@ -38,6 +38,7 @@ class CudaKernel:
         self._code = code
         self.name = name
         self.block = block
+        self._bounds = f"({block})"  # The arguments of __launch_bounds__.
         combinations = map(_in_cpp, itertools.product(*choices))
         self.instances = {arguments: Instance(self, arguments) for arguments in combinations}
 
@@ -77,7 +78,7 @@ class CudaKernel:
     def unit(self, instances: Iterable[Instance]) -> str:
         """A translation unit with an entry point for each of `instances`."""
         struct = self._signature[1]
-        entries = [f"NNRT_ENTRY({one.entry}, {self.block}, {struct}, {one})" for one in instances]
+        entries = [f"NNRT_ENTRY({one.entry}, {self._bounds}, {struct}, {one})" for one in instances]
         check = f'static_assert(sizeof({struct}) == {self.layout.size}, "Python lays it out so");'
         return "\n".join([self.source.text, "namespace nnrt::cuda {", check, *entries, "}\n"])
 

@@ -4,7 +4,6 @@ CuPy's own compiler is avoided because it appends -ftz=true, which would flush t
 that the CPU keeps.
 """
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -15,18 +14,26 @@ from cupy.cuda import nvrtc
 
 from ...base.errors import FileError, ModelError, UnsupportedError
 from ...base.files import replacing
+from .cache import cache_path
 
 # Rounding is part of the contract, so only fmaf() may fuse a multiply with an add.
 _OPTIONS = ["--std=c++17", "--device-as-default-execution-space", "--fmad=false"]
 
 
-def compile_cubin(text: str, architecture: str) -> bytes:
+def compile_cubin(text: str, architecture: str, *options: str) -> bytes:
     """The cubin for a translation unit. A compile error raises ModelError with the log."""
-    program = nvrtc.createProgram(text, "kernel.cu", [], [])
-    try:
-        nvrtc.compileProgram(program, [*_OPTIONS, f"--gpu-architecture={architecture}"])
+    with compiled(text, architecture, *options) as program:
         # CuPy drops the cubin's final zero byte, as if it ended a string, so it is put back.
         return bytes(nvrtc.getCUBIN(program)) + b"\0"
+
+
+@contextmanager
+def compiled(text: str, architecture: str, *options: str) -> Iterator[int]:
+    """Yields NVRTC's handle of a compiled program."""
+    program = nvrtc.createProgram(text, "kernel.cu", [], [])
+    try:
+        nvrtc.compileProgram(program, [*_OPTIONS, *options, f"--gpu-architecture={architecture}"])
+        yield program
     except nvrtc.NVRTCError:
         log = nvrtc.getProgramLog(program).strip()
         raise ModelError(f"NVRTC cannot compile a kernel for {architecture}: {log}") from None
@@ -37,12 +44,16 @@ def compile_cubin(text: str, architecture: str) -> bytes:
 @contextmanager
 def cubin_file(text: str, architecture: str) -> Iterator[Path]:
     """Yields the path of a compiled cubin: in the user's cache, or else a temporary file."""
-    key = repr((text, architecture, _OPTIONS, _version())).encode()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nnrt")
-    path = cache / f"{hashlib.sha256(key).hexdigest()}.cubin"
+    version = _version()
+    if int(architecture.removeprefix("sm_")) < min(nvrtc.getSupportedArchs()):
+        raise UnsupportedError(
+            f"NVRTC {version[0]} does not compile for this GPU ({architecture}); "
+            "install nnrt with the extra [cuda12] in place of [cuda13]"
+        )
+    path = cache_path((text, architecture, _OPTIONS, version), ".cubin")
     with suppress(OSError, FileError):
         if not path.exists():
-            cache.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:
                 file.write(compile_cubin(text, architecture))
     if os.access(path, os.R_OK):

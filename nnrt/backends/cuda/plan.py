@@ -2,51 +2,63 @@
 
 from __future__ import annotations
 
+import ctypes
 import struct
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ...plan.launch import Launch, Program
-from ...tensor.device_array import DeviceArray, transfer
+from ...plan.launch import Program
+from ...tensor.device_array import DeviceArray, Value
+from ...tensor.types import Array
 from ...tensor.views import Buffer, Memory, View
-from .driver import Driver, Invocation, MemoryRange
+from .driver import Driver, Invocation
 from .kernel import LaunchGrid
+from .tuning import tuned
 
 # A CUDA graph's addresses are fixed, so the caller's arrays must be copied in and out. For a few
 # launches or for large arrays, that costs more than the graph saves.
 _MAX_DIRECT_LAUNCHES = 4
 _BYTES_WORTH_A_LAUNCH = 8 << 20
 _VECTOR_BYTES = 16  # Vectorized loads need every buffer to have this alignment.
-_NO_ERROR = np.full(3, 2**64 - 1, np.uint64)  # prelude.h's Status while no launch has failed.
+_STATUS = struct.Struct("QQQ")  # prelude.h's Status, which is all ones while no launch has failed.
 
 
 class _Frame(NamedTuple):
-    """The memory of one run. Concurrent runs of a plan each take a frame of their own."""
+    """The memory of one run. The arena ends with the error slot."""
 
     arena: Memory
-    status: DeviceArray
-    staged: Mapping[Buffer, Memory]  # A CUDA graph's fixed copies of inputs and outputs.
-    graph: Callable[[], None] | None
+    staged: Mapping[Buffer, Memory] = {}  # A CUDA graph's fixed copies of inputs and outputs.
+    graph: Callable[[], None] | None = None
 
 
 class CudaPlan:
-    """Implements `Plan` on a GPU."""
+    """Implements `Plan` on a GPU. A run queues all its copies and launches, and then waits once.
+
+    Inputs may be NumPy arrays. If all of them are, so are the outputs.
+    """
 
     def __init__(self, program: Program, driver: Driver) -> None:
         self._program = program
         self._driver = driver
-        self._grids = [cast(LaunchGrid, launch.kernel) for launch in program.launches]
-        self._used = {p.view.buffer for launch in program.launches for p in launch.pointers}
-        checks = [at for at, grid in enumerate(self._grids) if grid.instance.kernel.may_fail]
-        self._first_check = min(checks, default=len(self._grids))
-        self._idle: list[_Frame] = []
         with driver.active():
-            for grid in self._grids:
-                driver.load(grid.instance)
+            self._launches = [tuned(launch, driver) for launch in program.launches]
+            instances = [cast(LaunchGrid, launch.kernel).instance for launch in self._launches]
+            for instance in instances:
+                driver.load(instance)
+        checks = [at for at, instance in enumerate(instances) if instance.kernel.may_fail]
+        self._first_check = min(checks, default=len(instances))
+        self._has_checks = bool(checks)
+        used = {p.view.buffer for launch in self._launches for p in launch.pointers}
+        self._constants = {buffer: buffer.memory.address for buffer in used if buffer.memory}
+        self._read = [(at, x) for at, x in enumerate(program.inputs) if x and x.buffer in used]
+        self._status_offset = program.arena_bytes + -program.arena_bytes % _VECTOR_BYTES
+        self._external = {x.buffer for x in (*(view for _, view in self._read), *program.outputs)}
+        copying = sum(buffer.size for buffer in self._external) // _BYTES_WORTH_A_LAUNCH
+        self._wants_graph = len(instances) > _MAX_DIRECT_LAUNCHES + copying
+        self._idle: list[_Frame] = []  # Frames with graphs. Concurrent runs each take their own.
 
     def memory(self, registers: Sequence[int], /) -> tuple[int, int]:
         """The arena's size. Runs allocate no host memory."""
@@ -54,6 +66,8 @@ class CudaPlan:
 
     def run(self, inputs: tuple[Any, ...], outputs: tuple[Any, ...] = (), /) -> list[Any] | None:
         """Queues the launches and waits for them. Returns None if a given output does not fit."""
+        if outputs and not all(map(_fits, outputs, self._program.outputs)):
+            return None
         return self._run(inputs, outputs, None)
 
     def profile(self, inputs: tuple[Any, ...], /) -> tuple[list[Any] | None, list[float]]:
@@ -63,94 +77,104 @@ class CudaPlan:
 
     def _run(
         self, inputs: Sequence[Any], given: Sequence[DeviceArray], seconds: list[float] | None
-    ) -> list[DeviceArray] | None:
-        program, driver = self._program, self._driver
-        if given and not all(map(_fits, given, program.outputs)):
-            return None
+    ) -> list[Any]:
+        driver, views = self._driver, self._program.outputs
+        kinds = set(map(type, inputs))
+        is_for_host = not given and DeviceArray not in kinds and np.ndarray in kinds
         with driver.active():
-            outputs = given or [
-                DeviceArray.empty(driver, v.shape, v.dtype) for v in program.outputs
-            ]
-            sources = {
-                view.buffer: array if _fits(array, view) else array.copy()
-                for view, array in zip(program.inputs, inputs, strict=True)
-                if view is not None and view.buffer in self._used
-            }
-            results = {v.buffer: array for v, array in zip(program.outputs, outputs, strict=True)}
-            frame = self._take_frame()
+            frame = self._take_frame(self._wants_graph and seconds is None)
+            status = frame.arena.address + self._status_offset
+            places, pending = dict(frame.staged), [frame.arena]
+            results: list[Memory] = []
             try:
-                self._queue(frame, sources, results, seconds)
+                for at, view in self._read:
+                    pending.append(self._place_input(inputs[at], view.buffer, places))
+                for at, view in enumerate(views):
+                    size, allocate = (
+                        view.buffer.size,
+                        driver.pinned if is_for_host else driver.allocate,
+                    )
+                    results.append(given[at].memory if given else allocate(size))
+                    if view.buffer not in places:
+                        places[view.buffer] = driver.allocate(size) if is_for_host else results[at]
+                if self._has_checks:
+                    driver.fill(status, 0xFF, _STATUS.size)
+                if frame.graph:
+                    frame.graph()
+                else:
+                    self._launch(self._invocations(frame.arena, places), seconds)
+                for view, result in zip(views, results, strict=True):
+                    if (place := places[view.buffer]) is not result:
+                        driver.copy(place.address, result.address, view.buffer.size)
+                if self._has_checks:
+                    pending.append(report := driver.pinned(_STATUS.size))
+                    driver.copy(status, report.address, _STATUS.size)
             finally:
-                driver.synchronize()
-            status = np.asarray(frame.status) if self._has_checks else _NO_ERROR
-        self._idle.append(frame)
-        if status[0] != _NO_ERROR[0]:
-            program.raise_error(*_decode_status(status))
-        return list(outputs)
-
-    @property
-    def _has_checks(self) -> bool:
-        return self._first_check < len(self._grids)
-
-    def _queue(
-        self,
-        frame: _Frame,
-        sources: Mapping[Buffer, DeviceArray],
-        results: Mapping[Buffer, DeviceArray],
-        seconds: list[float] | None,
-    ) -> None:
-        driver = self._driver
+                driver.synchronize()  # Until then, `pending` keeps the copies' memory alive.
+        if frame.graph:
+            self._idle.append(frame)
         if self._has_checks:
-            transfer(driver, _NO_ERROR, frame.status)
-        if frame.graph is not None and seconds is None:
-            for buffer, array in sources.items():
-                driver.copy(array.memory.address, frame.staged[buffer].address, buffer.size)
-            frame.graph()
-            for buffer, array in results.items():
-                driver.copy(frame.staged[buffer].address, array.memory.address, buffer.size)
-            return
-        places = {buffer: array.memory for buffer, array in {**sources, **results}.items()}
-        for invocation in self._invocations(frame, places):
+            self._check(ctypes.string_at(report.address, _STATUS.size))
+        pairs = zip(results, views, strict=True)
+        if is_for_host:
+            return [_host_copy(memory, view) for memory, view in pairs]
+        return list(given) or [DeviceArray(driver, memory, x.shape, x.dtype) for memory, x in pairs]
+
+    def _place_input(self, array: Value, buffer: Buffer, places: dict[Buffer, Memory]) -> Memory:
+        """Gives an input a place where kernels can read it. Returns the source of any copy."""
+        driver = self._driver
+        if isinstance(array, DeviceArray):
+            source = array.memory
+            if buffer not in places and source.address % _VECTOR_BYTES == 0:
+                places[buffer] = source
+                return source
+        else:
+            source = driver.pinned(buffer.size)
+            ctypes.memmove(source.address, array.ctypes.data, buffer.size)
+        if buffer not in places:
+            places[buffer] = driver.allocate(buffer.size)
+        driver.copy(source.address, places[buffer].address, buffer.size)
+        return source
+
+    def _launch(self, invocations: Sequence[Invocation], seconds: list[float] | None) -> None:
+        for invocation in invocations:
             start = time.perf_counter()
-            driver.launch(invocation)
+            self._driver.launch(invocation)
             if seconds is not None:
-                driver.synchronize()
+                self._driver.synchronize()
                 seconds.append(time.perf_counter() - start)
 
-    def _take_frame(self) -> _Frame:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            pass
-        program, driver = self._program, self._driver
-        status = DeviceArray.empty(driver, _NO_ERROR.shape, _NO_ERROR.dtype)
-        frame = _Frame(driver.allocate(program.arena_bytes), status, {}, None)
-        read = [view for view in program.inputs if view is not None and view.buffer in self._used]
-        buffers = {view.buffer for view in [*read, *program.outputs]}
-        copying = sum(buffer.size for buffer in buffers) // _BYTES_WORTH_A_LAUNCH
-        if len(self._grids) <= _MAX_DIRECT_LAUNCHES + copying:
-            return frame
-        staged = {buffer: driver.allocate(buffer.size) for buffer in buffers}
-        return frame._replace(staged=staged, graph=driver.capture(self._invocations(frame, staged)))
+    def _take_frame(self, wants_graph: bool) -> _Frame:
+        """An idle frame with a graph, or a new one. Without a graph, it lasts for one run."""
+        if wants_graph:
+            try:
+                return self._idle.pop()
+            except IndexError:
+                pass
+        driver = self._driver
+        arena = driver.allocate(self._status_offset + _STATUS.size)
+        if not wants_graph:
+            return _Frame(arena)
+        staged = {buffer: driver.allocate(buffer.size) for buffer in self._external}
+        return _Frame(arena, staged, driver.capture(self._invocations(arena, staged)))
 
-    def _invocations(self, frame: _Frame, places: Mapping[Buffer, Memory]) -> list[Invocation]:
-        def start_of(buffer: Buffer) -> int:
-            memory = buffer.memory or places.get(buffer)
-            return memory.address if memory else frame.arena.address + self._program.offsets[buffer]
+    def _invocations(self, arena: Memory, places: Mapping[Buffer, Memory]) -> list[Invocation]:
+        addresses, status = self._constants.copy(), arena.address + self._status_offset
+        for buffer, offset in self._program.offsets.items():
+            addresses[buffer] = arena.address + offset
+        for buffer, memory in places.items():
+            addresses[buffer] = memory.address
+        return [
+            Invocation.of(launch, addresses, status * (number >= self._first_check), number)
+            for number, launch in enumerate(self._launches)
+        ]
 
-        def invocation(number: int, launch: Launch) -> Invocation:
-            arguments, extents = bytearray(launch.arguments), []
-            for field, view, is_written in launch.pointers:
-                start = start_of(view.buffer)
-                address = start + view.offset * view.dtype.itemsize
-                arguments[field : field + 8] = address.to_bytes(8, sys.byteorder)
-                extents.append(MemoryRange(start, view.buffer.size, is_written))
-            status = frame.status.memory.address if number >= self._first_check else 0
-            extents.append(MemoryRange(status, frame.status.nbytes if status else 0, True))
-            guard = struct.pack("QQ", status, number)
-            return Invocation(self._grids[number], bytes(arguments), guard, extents)
-
-        return [invocation(*numbered) for numbered in enumerate(self._program.launches)]
+    def _check(self, status: bytes) -> None:
+        """Raises the error of the first launch that failed, with its position and value."""
+        launch, high, low = _STATUS.unpack(status)
+        if launch < len(self._launches):
+            (value,) = struct.unpack("d", struct.pack("II", low % 2**32, high % 2**32))
+            self._program.raise_error(launch, high >> 32, value)
 
 
 def _fits(array: DeviceArray, view: View) -> bool:
@@ -158,8 +182,7 @@ def _fits(array: DeviceArray, view: View) -> bool:
     return is_aligned and (array.shape, array.dtype) == (view.shape, view.dtype)
 
 
-def _decode_status(status: Any) -> tuple[int, int, float]:
-    """Unpacks a Status into the failed launch's number and its KernelError's position and value."""
-    launch, high, low = status.tolist()
-    (value,) = struct.unpack("d", struct.pack("II", low % 2**32, high % 2**32))
-    return launch, high >> 32, value
+def _host_copy(memory: Memory, view: View) -> Array:
+    array = np.empty(view.shape, view.dtype)
+    ctypes.memmove(array.ctypes.data, memory.address, array.nbytes)
+    return array

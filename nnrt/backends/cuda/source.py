@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 
 from ... import _native
+from ...base.errors import UnsupportedError
+from ...plan.structs import StructLayout
 
 NATIVE = Path(_native.__file__).with_name("native")
 
@@ -54,7 +56,20 @@ def _declare(name: str, fields: str) -> str:
 
 @functools.cache
 def _cpu_fields(kernel: str) -> str:
-    return _native.kernels_for("baseline")[kernel].fields
+    if (found := _cpu_kernels().get(kernel)) is None:
+        raise UnsupportedError(f"the cuda device has no kernel {kernel!r}")
+    return found.fields
+
+
+@functools.cache
+def _cpu_kernels() -> dict[str, _native.Kernel]:
+    return _native.kernels_for(_native.supported_isas()[0])
+
+
+@functools.cache
+def cpu_layout(kernel: object) -> StructLayout:
+    """The layout of the arguments that a CPU kernel, and so its launcher, takes."""
+    return StructLayout(_cpu_fields(str(kernel)), _native.shared_structs())
 
 
 @functools.cache

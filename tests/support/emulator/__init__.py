@@ -1,161 +1,96 @@
-"""A CUDA emulator: a Driver that runs the unmodified CUDA sources on the CPU and checks them.
+"""A CUDA emulator: runs nnrt's CuPy driver and the unmodified CUDA sources on the CPU.
 
-It detects out-of-bounds and misaligned accesses, data races in shared and global memory, and
-divergent barriers and shuffles. It does not test CuPy, streams, inline PTX or speed.
+It detects out-of-bounds and misaligned accesses, data races in shared and global memory, divergent
+barriers and shuffles, and work on the wrong stream or device. With NNRT_TEST_PTX set, it runs the
+PTX that NVRTC emits in place of g++'s build of the sources. It says nothing of speed.
 """
 
-import ctypes
 import functools
-import hashlib
+import importlib.util
 import os
-import subprocess
+import struct
+import sys
 import threading
-from contextlib import nullcontext
-from pathlib import Path
+import types
+import zlib
+from unittest import mock
 
 import numpy as np
 
-from nnrt.tensor.device_array import DeviceArray
-from nnrt.tensor.views import Memory
+from . import cupy, kernels, ptx
+from .cupy import ndarray as GpuArray
+from .kernels import KernelFault
 
-from ..data import ROOT
+__all__ = ["Emulator", "GpuArray", "KernelFault", "cupy"]
 
-HERE = Path(__file__).parent
-CACHE = ROOT / "build" / "emulator"
-COMPILE = ["g++", "-std=c++17", "-fPIC", "-fno-exceptions", "-pipe"]
-KERNEL_FLAGS = [
-    *["-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-fno-gnu-unique"],
-    *["-fno-builtin", "-fvisibility=hidden", "-fsanitize=thread", "-w"],
-    "-fsanitize=bounds,alignment,integer-divide-by-zero,float-cast-overflow",
-    "--param=tsan-instrument-func-entry-exit=0",
-    *["-include", HERE / "builtins.h"],
-]
-EXPORT = 'extern "C" __attribute__((visibility("default")))'
-LAYOUT = f"""
-extern "C" __attribute__((visibility("hidden"))) char __ehdr_start[], __bss_start[], _end[];
-{EXPORT} char* const layout[] = {{__ehdr_start, __bss_start, _end}};
-"""
-
-_lock = threading.Lock()
+STATUS_BYTES = 24
 
 
-class KernelFault(BaseException):
-    """A detected kernel bug. Not an Exception, so no test mistakes it for an expected error."""
+def _driver_module():
+    """A second copy of nnrt's CuPy driver, which has the stand-in for CuPy."""
+    name = "nnrt.backends.cuda"
+    nvrtc = types.SimpleNamespace(cubin_file=None)
+    stand_ins = {"cupy": cupy, "cupy.cuda": cupy.cuda, f"{name}.nvrtc": nvrtc}
+    importlib.import_module(f"{name}.backend")
+    spec = importlib.util.find_spec(f"{name}.cupy_driver")
+    module = importlib.util.module_from_spec(spec)
+    with mock.patch.dict(sys.modules, stand_ins):
+        spec.loader.exec_module(module)
+    return module
 
 
-def _build_library(text, flags, link_flags=()):
-    """Compiles C++ source to a shared library, cached by content, and returns its path."""
-    headers = [path.read_text() for path in sorted(HERE.glob("*.h"))]
-    library = CACHE / f"{hashlib.sha256(repr((text, flags, headers)).encode()).hexdigest()}.so"
-    if not library.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        partial = library.with_suffix(f".{os.getpid()}")
-        compiled = partial.with_suffix(f".{os.getpid()}.o")
-        command = [*COMPILE, *flags, f"-I{HERE}", "-xc++", "-", "-c", "-o", compiled]
-        subprocess.run(command, input=text, text=True, check=True)
-        # Link in a separate step, so that the sanitizers' runtime libraries are left out.
-        subprocess.run(["g++", "-shared", *link_flags, compiled, "-o", partial], check=True)
-        compiled.unlink()
-        partial.replace(library)
-    return str(library)
+def _extents(invocation):
+    """The buffers behind a launch's pointers, and its error slot."""
+    status, _ = struct.unpack("QQ", invocation.guard)
+    extents = [(status, STATUS_BYTES * bool(status), True)]
+    for field, view, is_written in invocation.pointers:
+        (address,) = struct.unpack_from("Q", invocation.arguments, field)
+        extents.append((address - view.offset * view.dtype.itemsize, view.buffer.size, is_written))
+    return extents
 
 
-@functools.cache
-def _runtime():
-    runtime = ctypes.CDLL(
-        _build_library((HERE / "runtime.cpp").read_text(), ["-O2"]), ctypes.RTLD_GLOBAL
-    )
-    runtime.run_grid.restype = ctypes.c_char_p
-    return runtime
+class Emulator(_driver_module().CupyDriver):
+    """nnrt's own driver on the stand-in for CuPy, with kernels that are compiled for the host."""
 
+    _current = threading.local()
+    _architecture = os.environ.get("NNRT_TEST_ARCHITECTURE", "sm_80")
 
-@functools.cache
-def _module(kernel, architecture):
-    """Loads a kernel's instances, compiled for the host with every memory access instrumented."""
-    instances = kernel.instances.values()
-    calls = [
-        f"{EXPORT} void call_{one.entry}(const void* arguments, const void* guard) "
-        f"{{ call(nnrt::cuda::{one.entry}, arguments, guard); }}"
-        for one in instances
-    ]
-    text = "\n".join([kernel.unit(instances), *calls, LAYOUT])
-    _runtime()
-    define = f"-DNNRT_EMULATED_ARCHITECTURE={architecture.removeprefix('sm_')}0"
-    return ctypes.CDLL(_build_library(text, [*KERNEL_FLAGS, define], ["-nostartfiles"]))
+    def __init__(self, number):
+        super().__init__(number)
+        self.architecture = self.model = self._architecture
 
-
-class GpuArray:
-    """A fake CUDA array from another library, such as CuPy. NumPy cannot read it directly."""
-
-    def __init__(self, values):
-        self._values = values
-        self.shape, self.dtype = values.shape, values.dtype
-
-    def __dlpack_device__(self):
-        return 2, 0
-
-    def __dlpack__(self, **_):
-        raise BufferError("it is not on the host")
-
-    def __getitem__(self, key):
-        return GpuArray(self._values[key])
-
-    def get(self):
-        return self._values.copy()
-
-
-class Emulator:
-    """Implements the CUDA Driver protocol with host memory and synchronous launches."""
-
-    def __init__(self, architecture="sm_80"):
-        self.architecture = architecture
-        self.captures = 0
-
-    def active(self):
-        return nullcontext()
-
-    def allocate(self, size):
-        # 0xFF bytes are NaN in every float type, which exposes reads of uninitialized memory.
-        memory = np.full(size + 256, 0xFF, np.uint8)
-        memory = memory[-memory.ctypes.data % 256 :][:size]
-        return Memory(memory.ctypes.data, memory)
-
-    def copy(self, source, destination, size):
-        ctypes.memmove(destination, source, size)
+    @staticmethod
+    @functools.cache
+    def for_architecture(architecture):
+        """The emulator of another generation of GPUs."""
+        return type("Emulator", (Emulator,), {"_architecture": architecture})
 
     def load(self, instance):
-        with _lock:
-            _module(instance.kernel, self.architecture)
+        if instance not in self._kernels:
+            with cupy.LOCK:
+                if ptx.LOG and self.architecture >= "sm_75":  # NVRTC 13 has nothing older.
+                    module = ptx.module_of(instance, self.architecture)
+                else:
+                    module = kernels.module_of(instance.kernel, self.architecture)
+            self._kernels[instance] = functools.partial(self._queue, module)
 
-    def launch(self, invocation):
-        instance, blocks = invocation.grid
-        extents = np.array(invocation.extents, np.uint64)
-        with _lock:
-            module = _module(instance.kernel, self.architecture)
-            failure = _runtime().run_grid(
-                module[f"call_{instance.entry}"],
-                module.layout,
-                blocks,
-                instance.kernel.block,
-                invocation.arguments,
-                invocation.guard,
-                ctypes.c_void_p(extents.ctypes.data),
-                len(extents),
-            )
-        if failure:
-            raise KernelFault(f"{instance}: {failure.decode()}")
+    def launch(self, invocation, stream=None):
+        self._current.invocation = invocation
+        ptx.log_launch(invocation.grid.instance)
+        super().launch(invocation, stream)
 
-    def capture(self, invocations):
-        self.captures += 1
-        return lambda: [self.launch(invocation) for invocation in invocations]
+    def time(self, invocation):
+        """An arbitrary time, which spreads the tests over all tile shapes without running each."""
+        return zlib.crc32(f"{invocation.grid} {invocation.grid.blocks}".encode())
 
-    def synchronize(self):
-        pass
-
-    def adopt(self, tensor):
-        values = np.require(tensor._values, requirements="C")
-        memory = Memory(values.ctypes.data, values.reshape(-1).view(np.uint8))
-        return DeviceArray(self, memory, values.shape, values.dtype, values is not tensor._values)
-
-    def export(self, array):
-        return GpuArray(array.memory.owner[: array.nbytes].view(array.dtype).reshape(array.shape))
+    def _queue(self, module, grid, block, structs, stream):
+        """Stands in for a RawKernel."""
+        invocation = self._current.invocation
+        assert (*grid, *block) == (invocation.grid.blocks, invocation.grid.instance.kernel.block)
+        assert [x.size for x in structs] == [1, 1]
+        arguments, guard = map(np.ndarray.tobytes, structs)
+        invocation = invocation._replace(arguments=arguments, guard=guard)
+        extents = _extents(invocation)
+        cupy.check_device(self._number, *(address for address, size, _ in extents if size))
+        work = functools.partial(kernels.run_grid, module, invocation, extents)
+        (stream or cupy.cuda.get_current_stream()).queue(work)

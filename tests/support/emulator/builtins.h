@@ -9,7 +9,7 @@
 #define __global__
 #define __device__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __forceinline__ inline
 // Shared memory is a module's only writable global data, so the runtime finds it as the BSS.
 #define __shared__ static
@@ -72,6 +72,13 @@ inline int __dp4a(int a, int b, int sum) {
   return sum;
 }
 
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned order) {
+  const unsigned long long bytes = 1ull * high << 32 | low;
+  unsigned result = 0;
+  for (int i = 0; i < 4; ++i) result |= (bytes >> 8 * (order >> 4 * i & 7) & 255) << 8 * i;
+  return result;
+}
+
 inline void __syncthreads() { emulator::block_barrier(); }
 inline void __syncwarp() { emulator::warp_barrier(); }
 
@@ -132,12 +139,25 @@ inline float half_to_float(unsigned short bits) { return __builtin_bit_cast(_Flo
 inline unsigned short float_to_half(float value) {
   return __builtin_bit_cast(unsigned short, static_cast<_Float16>(value));
 }
+inline float clamp_float(float x, float low, float high) {
+  return x < low ? low : x > high ? high : x;
+}
 inline float quick_exp2(float x) { return x < -126 ? 0 : exp2f(x); }
 
 template <int Count>
 void store_words(void* to, const unsigned (&words)[Count]) {
   if (reinterpret_cast<unsigned long>(to) % sizeof words) emulator::fail("a misaligned access");
   for (int i = 0; i < Count; ++i) static_cast<unsigned*>(to)[i] = words[i];
+}
+
+inline void copy_async(void* to, const void* from, bool is_inside) {
+  emulator::copy_async(to, is_inside ? from : nullptr);
+}
+using emulator::commit_copies;
+using emulator::load_matrices;
+template <int Pending>
+void wait_for_copies() {
+  emulator::wait_for_copies(Pending);
 }
 
 // Emulates mma.sync for M = 8 * Rows, N = 8 and K = 16 * Depth bytes, in ptx.h's fragment layout.

@@ -61,7 +61,15 @@ struct ShadowedMemory : Extent {
 
 enum class State { kReady, kAtBlockBarrier, kAtWarpBarrier, kAtShuffle, kDone };
 
+struct AsyncCopy {
+  void* to;
+  char bytes[16];
+  int group;
+};
+
 struct Fiber {
+  std::vector<AsyncCopy> copies;
+  int open_group;
   void* stack;
   State state;
   char shuffle_value[kLaneBytes];
@@ -178,6 +186,7 @@ bool run_block(unsigned threads) {
     void** top = reinterpret_cast<void**>(stacks[thread] + kStackBytes) - 2;
     *top = reinterpret_cast<void*>(&fiber_main);
     fibers[thread].stack = top - 6;
+    fibers[thread].copies.clear();
   }
   for (;; ++launch.epoch) {
     for (unsigned first = 0; first < threads; first += kWarp) {
@@ -198,6 +207,39 @@ void warp_barrier() { yield(State::kAtWarpBarrier); }
 void warp_exchange(const void* value, int bytes) {
   std::memcpy(fibers[registers.thread.x].shuffle_value, value, bytes);
   yield(State::kAtShuffle);
+}
+
+// Hardware may write at any time until the wait, so both ends of that span count as writes.
+void copy_async(void* to, const void* from) {
+  if ((uintptr_t(to) | uintptr_t(from)) % 16) fail("a misaligned access");
+  Fiber& fiber = fibers[registers.thread.x];
+  AsyncCopy copy = {to, {}, fiber.open_group};
+  if (from) access(from, 16, false);
+  if (from) std::memcpy(copy.bytes, from, 16);
+  access(to, 16, true);
+  std::memset(to, 0xff, 16);
+  fiber.copies.push_back(copy);
+}
+
+void commit_copies() { ++fibers[registers.thread.x].open_group; }
+
+void wait_for_copies(int pending) {
+  Fiber& fiber = fibers[registers.thread.x];
+  auto copy = fiber.copies.begin();
+  for (; copy != fiber.copies.end() && copy->group < fiber.open_group - pending; ++copy) {
+    access(copy->to, 16, true);
+    std::memcpy(copy->to, copy->bytes, 16);
+  }
+  fiber.copies.erase(fiber.copies.begin(), copy);
+}
+
+void load_matrices(unsigned* words, const void* row) {
+  if (uintptr_t(row) % 16) fail("a misaligned access");
+  access(row, 16, false);
+  warp_exchange(row, 16);
+  const unsigned lane = registers.thread.x % kWarp;
+  for (int i = 0; i < 4; ++i)
+    std::memcpy(words + i, registers.lanes[8 * i + lane / 4] + lane % 4 * 4, 4);
 }
 
 void check_atomic(void* address, int bytes) { access(address, bytes, true, true); }

@@ -45,10 +45,17 @@ by_cpu_kernel: dict[str, Launcher] = {}
 declared: list[CudaKernel] = []
 
 
-def kernel(file: str, name: str, *choices: Iterable[object], block: int = 256) -> CudaKernel:
-    """Declares a built-in CudaKernel in native/cuda/`file`. The tests compile all its instances."""
-    declared.append(CudaKernel(f'#include "cuda/{file}"', name, *choices, block=block))
-    return declared[-1]
+def kernel(
+    file: str, name: str, *choices: Iterable[object], block: int = 256, min_blocks: int = 0
+) -> CudaKernel:
+    """Declares a built-in CudaKernel in native/cuda/`file`. The tests compile all its instances.
+
+    `min_blocks` are to fit a multiprocessor. Without it, ptxas may spill registers to fit more.
+    """
+    declared.append(new := CudaKernel(f'#include "cuda/{file}"', name, *choices, block=block))
+    if min_blocks:
+        new._bounds = f"({block}, {min_blocks})"
+    return new
 
 
 def launcher(family: str, dtypes: Iterable[str] | None = None) -> Callable[[LauncherT], LauncherT]:

@@ -4,14 +4,20 @@ from ....plan.recorder import Recorder
 from . import WARP, Arguments, divide_up, kernel, launcher
 
 _FEATURES_PER_WARP = 128
+_QUERIES_PER_TILE = 16
 
 ATTENTION = kernel("attention/attention.cu", "attention")
+TILED = kernel("attention/tiled_attention.cu", "tiled_attention", block=4 * WARP)
 ROTARY_EMBEDDING = kernel("attention/attention.cu", "rotary_embedding")
 
 
 @launcher("attention")
 def attention(rec: Recorder, a: Arguments) -> None:
-    """Launches a warp for each query and each 128 features of its output."""
+    """Launches a block per tile of queries, or for wide heads a warp per query and 128 features."""
+    if max(a.size, a.value_size) <= _FEATURES_PER_WARP and a.group * a.queries < 2**31:
+        tiles = divide_up(a.group * a.queries, _QUERIES_PER_TILE)
+        rec.launch(TILED().blocks(a.batches * a.heads * tiles), **a)
+        return
     rows = a.batches * a.heads * a.group * a.queries
     rec.launch(ATTENTION().threads(rows * divide_up(a.value_size, _FEATURES_PER_WARP) * WARP), **a)
 

@@ -34,6 +34,9 @@ def copy(rec: Recorder, a: Arguments) -> None:
     else:
         layouts = {"src_layout": strided_layout(src), "dst_layout": strided_layout(dst)}
         rec.launch(common.word_grid(COPY(size), count), **pointers, **layouts, count=count)
+    # Concat elimination needs the caller's views, which begin at the same addresses.
+    launch, views = rec.launches[-1], (a.source, a.destination)
+    launch.pointers = [p._replace(view=v) for p, v in zip(launch.pointers, views, strict=True)]
 
 
 def can_compact(dst: View) -> bool:

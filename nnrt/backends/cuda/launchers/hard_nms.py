@@ -14,10 +14,10 @@ _CANDIDATE_WORDS = 4  # sizeof(Candidate) in hard_nms.cu, in 8-byte words.
 
 HARD_NMS = kernel("detection/hard_nms.cu", "hard_nms")
 LIST_PICKS = kernel("detection/hard_nms.cu", "list_picks")
-PROPOSE = kernel("detection/hard_nms.cu", "propose_boxes")
+PROPOSE = kernel("detection/hard_nms.cu", "propose_boxes", min_blocks=2)
 LIST_PROPOSALS = kernel("detection/hard_nms.cu", "list_proposals")
 TABULATE = kernel("detection/hard_nms.cu", "tabulate_scores", FLOATS + EIGHT_BIT, block=64)
-DETECT = kernel("detection/hard_nms.cu", "detect")
+DETECT = kernel("detection/hard_nms.cu", "detect", min_blocks=2)
 
 
 def _nms_params(

@@ -4,7 +4,9 @@ from ....plan.recorder import Recorder
 from . import EIGHT_BIT, FLOATS, Arguments, divide_up, kernel, launcher
 
 _PACK = 4
-KEYPOINTS = kernel("regions/keypoints.cu", "find_keypoints", FLOATS + EIGHT_BIT, (1, _PACK))
+KEYPOINTS = kernel(
+    "regions/keypoints.cu", "find_keypoints", FLOATS + EIGHT_BIT, (1, _PACK), min_blocks=2
+)
 
 
 @launcher("find_keypoints", FLOATS + EIGHT_BIT)

@@ -12,8 +12,8 @@ from ....tensor.views import View
 from . import WARP, Arguments, kernel, launcher
 from .match_levels import WARP_POINTS, all_pairs_grid
 
-WRITE = kernel("points/match_sums.cu", "write_match", WARP_POINTS, block=128)
-SUM = kernel("points/match_sums.cu", "sum_match", WARP_POINTS, block=128)
+WRITE = kernel("points/match_sums.cu", "write_match", WARP_POINTS, block=128, min_blocks=2)
+SUM = kernel("points/match_sums.cu", "sum_match", WARP_POINTS, block=128, min_blocks=2)
 SUM_ROWS = kernel("points/match_sums.cu", "sum_rows", ("float32", "float64"))
 
 

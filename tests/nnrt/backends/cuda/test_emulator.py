@@ -1,11 +1,16 @@
 """Bugs injected into a small CUDA kernel, which the emulator or argument checks must detect."""
 
+import functools
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 import nnrt
+from nnrt.backends.cuda.launchers.implicit_gemm import PIPELINED_GEMM
 from nnrt.plugin import CudaKernel, Input, register
-from support.emulator import KernelFault
+from support.devices import assert_matches, model_of
+from support.emulator import KernelFault, ptx
 from support.gpu import emulating
 
 pytestmark = pytest.mark.usefixtures("scratch_registry")
@@ -79,3 +84,33 @@ def test_an_injected_bug_is_caught(original, buggy, message):
 def test_a_wrong_scalar_type_is_caught(code, changes, message):
     with pytest.raises(nnrt.Error, match=message):
         run(code, **changes)
+
+
+@pytest.mark.parametrize(
+    ("original", "buggy", "failure"),
+    [
+        ("", "", None),
+        ('"r"(a[1]), "r"(a[2])', '"r"(a[2]), "r"(a[1])', AssertionError),
+        (
+            "wait_for_copies<kStages - 2>",
+            "wait_for_copies<kStages - 1>",
+            (AssertionError, KernelFault),
+        ),
+        ("__syncthreads();  // This tile", "//", KernelFault),
+    ],
+)
+def test_a_bug_in_the_assembly_or_the_pipeline_is_caught(
+    rng, monkeypatch, original, buggy, failure
+):
+    pytest.importorskip("cupy")
+    x, weights = rng.standard_normal((2, 16, 128)).astype(np.float16)
+    model, unit = model_of(lambda x: nnrt.ops.fully_connected(x, weights), x), PIPELINED_GEMM.unit
+    instance = PIPELINED_GEMM("float16", 64, 64)
+    assert original in unit([instance])
+    monkeypatch.setattr(PIPELINED_GEMM, "unit", lambda each: unit(each).replace(original, buggy))
+    module = ptx.module_of.__wrapped__(instance, "sm_80")
+    with emulating("sm_80") as driver, pytest.raises(failure) if failure else nullcontext():
+        monkeypatch.setattr(driver, "time", lambda x: x.grid.instance != instance)
+        monkeypatch.setattr(driver, "model", "planted")
+        monkeypatch.setitem(driver._kernels, instance, functools.partial(driver._queue, module))
+        assert_matches(model.compile("cuda").run(x)[0], model.compile().run(x)[0])

@@ -10,13 +10,11 @@ from nnrt import Quantized, ops
 from nnrt.backends.cuda.launchers import implicit_gemm
 from support.data import data_path
 from support.devices import assert_matches, model_of, random_tensor, stored
-from support.emulator import Emulator
 from support.gpu import emulating, on_gpu
 from support.layers import random_layer
 
 pytestmark = pytest.mark.usefixtures("gpu")
 KINDS = ["float32", "float16", "uint8", "int8", "uint8 by channel"]
-TILES = [implicit_gemm.LARGE, implicit_gemm.MEDIUM, implicit_gemm.SPLIT_K]
 
 
 def check_model(model, *inputs):
@@ -37,10 +35,15 @@ def check_convolution(rng, kind, depth, channels):
     check(lambda x: ops.conv_2d(x, weights, bias, **window, **output), x)
 
 
-@pytest.fixture(params=TILES, ids=str)
+@pytest.fixture(params=range(4))
 def each_tile(request, monkeypatch):
-    """Forces each GEMM tile shape, since tensors that select the large ones emulate too slowly."""
-    monkeypatch.setattr(implicit_gemm, "choose_tile", lambda *sizes: request.param)
+    """Forces each candidate of the GEMM in turn."""
+
+    def launch(rec, candidates, problem):
+        grid, arguments = candidates[request.param % len(candidates)]
+        rec.launch(grid, **arguments)
+
+    monkeypatch.setattr(implicit_gemm, "launch_fastest", launch)
 
 
 @pytest.mark.parametrize(("depth", "channels"), [(48, 72), (12, 33), (3, 4)])
@@ -52,16 +55,47 @@ def test_partial_tiles(rng, each_tile, kind, depth, channels):
 @pytest.mark.parametrize("kind", ["float16", "uint8"])
 @pytest.mark.parametrize("architecture", ["sm_61", "sm_75"])
 def test_older_architectures(rng, each_tile, architecture, kind):
-    with emulating(Emulator(architecture)):
+    with emulating(architecture):
         check_convolution(rng, kind, 16, 36)
 
 
+@pytest.mark.parametrize(("rows", "depth", "channels"), [(130, 16, 70), (9, 208, 33), (70, 496, 8)])
+@pytest.mark.parametrize("kind", ["float16", "int8 by channel"])
+def test_plain_gemms(rng, each_tile, kind, rows, depth, channels):
+    x, weights, bias, output = random_layer(
+        rng, kind, (1, rows, 1, depth), (channels, 1, 1, depth), 0
+    )
+    check(lambda x: ops.conv_2d(x, weights, bias, **output), x)
+
+
 @pytest.mark.parametrize(
-    ("pixels", "channels", "tile"),
-    [(49, 1280, "SPLIT_K"), (12544, 64, "MEDIUM"), (802816, 96, "MEDIUM"), (12544, 384, "LARGE")],
+    ("architecture", "kernel"), [("sm_75", "implicit"), ("sm_80", "pipelined")]
 )
-def test_tile_shape_heuristic(pixels, channels, tile):
-    assert implicit_gemm.choose_tile(1, pixels, channels) == getattr(implicit_gemm, tile)
+def test_the_fastest_tile_is_chosen_once_and_kept(rng, monkeypatch, tmp_path, architecture, kernel):
+    x, weights, *_ = random_layer(rng, "float16", (40, 32), (24, 32), 0)
+    model, timed, launched = model_of(lambda x: ops.fully_connected(x, weights), x), [], []
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with emulating(architecture) as driver:
+        launch = driver.launch
+        monkeypatch.setattr(
+            driver, "time", lambda x: timed.append(str(x.grid)) or abs(len(timed) - 2)
+        )
+        monkeypatch.setattr(driver, "launch", lambda x: launched.append(str(x.grid)) or launch(x))
+        for _ in range(2):
+            check_model(model, x)
+    assert len(set(timed)) == len(timed) > 2
+    assert [name for name in launched if "gemm" in name] == [timed[1]] * 2
+    assert timed[1].startswith(kernel)
+
+
+def test_the_driver_times_a_launch(rng, gpu, monkeypatch, tmp_path):
+    x, weights, *_ = random_layer(rng, "float16", (40, 32), (24, 32), 0)
+    (driver,) = (each for each in type(gpu).__mro__ if each.__name__ == "CupyDriver")
+    times, time = [], driver.time
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(gpu, "time", lambda x: times.append(time(gpu, x)) or times[-1])
+    check(lambda x: ops.fully_connected(x, weights), x)
+    assert times and all(0 < seconds < 0.01 for seconds in times)
 
 
 @pytest.mark.parametrize("depth", [16, 5])
@@ -90,6 +124,7 @@ def test_batch_matmul_of_two_run_time_operands(rng, dtype, transpose_b):
     [
         (40, 3, 1, 1),
         (40, 3, (1, 2), 1),
+        (12, 3, 2, 1),
         (8, 3, (2, 1), 1),
         (8, 3, 1, 2),
         (8, 5, 2, 1),
