@@ -90,7 +90,7 @@ def mobilenets(device):
         theirs = as_cuda_graph(theirs) if device == "cuda" else theirs
         check_agreement(ours()[0], theirs(), 2e-2)
         work = f"MobileNetV2, float16, batch {batch}"
-        yield GpuWorkload(work, "PyTorch, CUDA graph", ours, theirs, 1)
+        yield GpuWorkload(work, "PyTorch, CUDA graph", ours, theirs, 1.5 if batch == 1 else 1)
 
 
 def roi_align(device):

@@ -237,7 +237,7 @@ class Recorder:
         backend = self._constants.backend
         if backend.patches_arguments:
             return self._lower(kernel, arguments)
-        views, dims = _views_and_dims((kernel, arguments))
+        _, dims = _views_and_dims((kernel, arguments))
         if dims:
             call = DeferredCall(kernel, map_arguments(arguments, lambda leaf: leaf))
             self.launches.append(Launch(str(kernel), call, b"", backend.pointers_of(*call)))

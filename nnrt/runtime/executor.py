@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Executor:
             self._executes.append(execute)
         backend = settings.backend
         self._is_on_device = self._devices[:1] == [backend.name] and not backend.uses_host_memory
-        self._whole_plans: dict[object, Any] = {}  # By input shapes. See `_whole_plan`.
+        self._whole_plans: dict[object, tuple[Plan, list[int]] | None] = {}  # By input shapes.
         inner = {subgraph: each.native for subgraph, each in self._subgraphs.items()}
         self.native: NativeExecutor | None = native_executor(
             graph, settings, self._devices, inner, self._record_for_native
@@ -113,10 +113,10 @@ class Executor:
         return self.run_in_python(inputs, profile)
 
     def _whole_plan(self, inputs: Sequence[Value | None]) -> tuple[Plan, list[int]] | None:
-        """The one plan that is the graph for all inputs of these shapes, and the inputs it reads."""
+        """The plan that runs the whole graph on inputs of these shapes, and those it reads."""
         key = tuple([None if value is None else value.shape for value in inputs])
-        if (found := self._whole_plans.get(key, False)) is not False:
-            return cast("tuple[Plan, list[int]] | None", found)
+        if key in (known := self._whole_plans):
+            return known[key]
         segment, registers = self.segment_at(0, dict(zip(self._graph.inputs, inputs, strict=True)))
         found = None
         if self._is_whole(segment) and not segment.program.shapes.read_inputs:

@@ -42,14 +42,20 @@ def as_array(value: Any) -> Array:
 
 def as_value(value: Any) -> Value:
     """Like `as_array`, but a GPU tensor stays on the GPU and is returned as a DeviceArray."""
-    if not is_on_gpu(value):
-        return as_array(value)
     if isinstance(value, DeviceArray):
         return value
+    is_foreign = not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__")
+    array = imported(value) if is_foreign else None
+    return as_array(value) if array is None else array
+
+
+def imported(tensor: Any) -> DeviceArray | None:
+    """Imports a DLPack tensor that is on a GPU. Returns None for one that is elsewhere."""
+    kind, number = tensor.__dlpack_device__()
     try:
-        return dlpack_importers[value.__dlpack_device__()[0]](value)
+        return dlpack_importers[kind](tensor, number) if kind in dlpack_importers else None
     except (TypeError, ValueError, BufferError, RuntimeError) as error:
-        raise ModelError(f"cannot read a {type(value).__name__} as an array: {error}") from None
+        raise ModelError(f"cannot read a {type(tensor).__name__} as an array: {error}") from None
 
 
 def cast(value: object, dtype: np.dtype[Any]) -> Array:

@@ -14,8 +14,8 @@ from .shapes import Shape
 from .types import Array
 from .views import Memory
 
-# Maps a DLPack device type to the function that imports its tensors. Backends add the entries.
-dlpack_importers: dict[int, Callable[[Any], DeviceArray]] = {}
+# Maps a DLPack device type to the function that imports a tensor from the GPU of a number.
+dlpack_importers: dict[int, Callable[[Any, int], DeviceArray]] = {}
 
 
 class MemoryDriver(Hashable, Protocol):

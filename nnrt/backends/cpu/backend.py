@@ -22,7 +22,7 @@ from ...plan.fusion.epilogue_fusion import fuse_epilogues
 from ...plan.launch import Launch, Program
 from ...plan.memory_planner import ALIGNMENT
 from ...plan.recorder import Recorder
-from ...plan.structs import StructLayout
+from ...plan.structs import Pointer, StructLayout
 from ...tensor.device_array import Value
 from ...tensor.symbolic import Dim, Integer, MeasuredSize
 from ...tensor.types import Array
@@ -76,6 +76,10 @@ class CpuBackend:
         launch = Launch(name, found, *_layout_of(found.fields).pack(arguments))
         rec.launches.append(launch)
         return found.measure(launch.arguments).result_bytes if "result" in arguments else 0
+
+    def pointers_of(self, kernel: object, arguments: Mapping[str, Any]) -> list[Pointer]:
+        """Never asked, since native plans patch their arguments."""
+        raise NotImplementedError
 
     def to_device(self, value: Value) -> Array:
         """`value` as a NumPy array, downloaded if it is on a GPU."""
@@ -183,4 +187,10 @@ def include_folder() -> str:
 def _capped(cap: str) -> CpuBackend:
     if cap and cap not in _CAPS:
         raise InputError(f"NNRT_ISA must be one of {', '.join(_CAPS)}, but is {cap!r}")
-    return CpuBackend([isa for isa in _native.supported_isas() if not cap or isa in _CAPS[cap]][-1])
+    allowed = [isa for isa in _native.supported_isas() if not cap or isa in _CAPS[cap]]
+    if not allowed:
+        raise UnsupportedError(
+            f"this build has no kernels for {f'NNRT_ISA={cap}' if cap else 'this processor'}; "
+            "`make build` adds them"
+        )
+    return CpuBackend(allowed[-1])

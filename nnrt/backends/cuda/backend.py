@@ -132,10 +132,8 @@ def driver_class() -> "type[CupyDriver]":
     return CupyDriver
 
 
-def _adopt(tensor: Any) -> DeviceArray:
-    driver = driver_class().of(tensor.__dlpack_device__()[1])
-    with driver.active():
-        return driver.adopt(tensor)
+def _adopt(tensor: Any, number: int) -> DeviceArray:
+    return driver_class().of(number).adopt(tensor)
 
 
 dlpack_importers.update({2: _adopt, 13: _adopt})  # DLPack's kDLCUDA and kDLCUDAManaged.

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any
 
 import cupy
-import numpy as np
 from cupy.cuda import runtime
 
 from ...base.errors import ExecutionError, UnsupportedError
@@ -115,12 +114,8 @@ class CupyDriver:
     def launch(self, invocation: Invocation, stream: Any = None) -> None:
         """Launches a one-dimensional grid on `stream`, or else on the current stream."""
         (instance, blocks), arguments, guard, _ = invocation
-        # CuPy passes a one-element NumPy array by value, which is how structs get to a kernel.
-        structs = (
-            np.frombuffer(arguments, _opaque(len(arguments))),
-            np.frombuffer(guard, _opaque(16)),
-        )
-        self._kernels[instance]((blocks,), (instance.kernel.block,), structs, stream=stream)
+        kernel = self._kernels[instance]
+        kernel((blocks,), (instance.kernel.block,), (arguments, guard), stream=stream)
 
     def capture(self, invocations: Sequence[Invocation]) -> Callable[[], None] | None:
         """Records the launches into a CUDA graph. Another thread's synchronize can spoil that."""
@@ -155,21 +150,19 @@ class CupyDriver:
 
     def adopt(self, tensor: Any) -> DeviceArray:
         """Imports a tensor that is on this GPU, and makes the current stream wait for it."""
-        if not isinstance(array := tensor, cupy.ndarray):
-            array = cupy.from_dlpack(tensor)
-        elif (stream := cupy.cuda.get_current_stream()).ptr:
-            # A CuPy array does not know its stream. Besides the current one, it may be the default.
-            stream.wait_event(cupy.cuda.Stream.null.record())
-        is_copy = not array.flags.c_contiguous
-        array = array.copy(order="C") if is_copy else array
+        array, stream = tensor, cupy.cuda.get_current_stream(self._number)
+        if (is_foreign := not isinstance(tensor, cupy.ndarray)) or stream.ptr:
+            with self.active():
+                if is_foreign:
+                    array = cupy.from_dlpack(tensor)
+                else:  # A CuPy array does not know its stream, which may also be the default one.
+                    stream.wait_event(cupy.cuda.Stream.null.record())
+        if is_copy := not array.flags.c_contiguous:
+            with self.active():
+                array = array.copy(order="C")
         memory = Memory(array.data.ptr, array.data)
         return DeviceArray(self, memory, array.shape, array.dtype, is_copy)
 
     def export(self, array: DeviceArray) -> Any:
         """Wraps the array as a CuPy array, without a copy."""
         return cupy.ndarray(array.shape, array.dtype, array.memory.owner)
-
-
-@functools.cache
-def _opaque(size: int) -> np.dtype[Any]:
-    return np.dtype(f"V{size}")

@@ -6,9 +6,12 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
+import numpy as np
+
 from ...plan.launch import Launch
 from ...plan.structs import Pointer
 from ...tensor.device_array import DeviceArray, MemoryDriver
+from ...tensor.types import Array
 from ...tensor.views import Buffer, Memory
 from .kernel import Instance, LaunchGrid
 
@@ -16,11 +19,14 @@ _ADDRESS, _GUARD = struct.Struct("Q"), struct.Struct("QQ")
 
 
 class Invocation(NamedTuple):
-    """A launch with its addresses resolved. `guard` is a packed ErrorGuard of prelude.h."""
+    """A launch with its addresses resolved. `guard` is a packed ErrorGuard of prelude.h.
+
+    Both structs are arrays of one opaque element, which CuPy passes to a kernel by value.
+    """
 
     grid: LaunchGrid
-    arguments: bytearray
-    guard: bytes
+    arguments: Array
+    guard: Array
     pointers: Sequence[Pointer]
 
     @staticmethod
@@ -33,7 +39,12 @@ class Invocation(NamedTuple):
             address = addresses[view.buffer] + view.offset * view.dtype.itemsize
             _ADDRESS.pack_into(arguments, field, address)
         grid = cast("LaunchGrid", launch.kernel)
-        return Invocation(grid, arguments, _GUARD.pack(status, number), launch.pointers)
+        guard = _GUARD.pack(status, number)
+        return Invocation(grid, _opaque(arguments), _opaque(guard), launch.pointers)
+
+
+def _opaque(data: bytes | bytearray) -> Array:
+    return np.frombuffer(data, f"V{len(data)}")
 
 
 class Driver(MemoryDriver, Protocol):

@@ -58,6 +58,7 @@ class CudaPlan:
         self._external = {x.buffer for x in (*(view for _, view in self._read), *program.outputs)}
         copying = sum(buffer.size for buffer in self._external) // _BYTES_WORTH_A_LAUNCH
         self._wants_graph = len(instances) > _MAX_DIRECT_LAUNCHES + copying
+        self._recent: tuple[list[int], list[Invocation]] = [], []
         self._idle: list[_Frame] = []  # Frames with graphs. Concurrent runs each take their own.
 
     def memory(self, registers: Sequence[int], /) -> tuple[int, int]:
@@ -89,11 +90,9 @@ class CudaPlan:
             try:
                 for at, view in self._read:
                     pending.append(self._place_input(inputs[at], view.buffer, places))
+                allocate = driver.pinned if is_for_host else driver.allocate
                 for at, view in enumerate(views):
-                    size, allocate = (
-                        view.buffer.size,
-                        driver.pinned if is_for_host else driver.allocate,
-                    )
+                    size = view.buffer.size
                     results.append(given[at].memory if given else allocate(size))
                     if view.buffer not in places:
                         places[view.buffer] = driver.allocate(size) if is_for_host else results[at]
@@ -138,11 +137,13 @@ class CudaPlan:
 
     def _launch(self, invocations: Sequence[Invocation], seconds: list[float] | None) -> None:
         for invocation in invocations:
+            if seconds is None:
+                self._driver.launch(invocation)
+                continue
             start = time.perf_counter()
             self._driver.launch(invocation)
-            if seconds is not None:
-                self._driver.synchronize()
-                seconds.append(time.perf_counter() - start)
+            self._driver.synchronize()
+            seconds.append(time.perf_counter() - start)
 
     def _take_frame(self, wants_graph: bool) -> _Frame:
         """An idle frame with a graph, or a new one. Without a graph, it lasts for one run."""
@@ -159,15 +160,21 @@ class CudaPlan:
         return _Frame(arena, staged, driver.capture(self._invocations(arena, staged)))
 
     def _invocations(self, arena: Memory, places: Mapping[Buffer, Memory]) -> list[Invocation]:
+        # CuPy's pool tends to hand a loop the same memory in every iteration.
+        key = [arena.address, *[places[buffer].address for buffer in self._external]]
+        if (recent := self._recent)[0] == key:
+            return recent[1]
         addresses, status = self._constants.copy(), arena.address + self._status_offset
         for buffer, offset in self._program.offsets.items():
             addresses[buffer] = arena.address + offset
         for buffer, memory in places.items():
             addresses[buffer] = memory.address
-        return [
+        invocations = [
             Invocation.of(launch, addresses, status * (number >= self._first_check), number)
             for number, launch in enumerate(self._launches)
         ]
+        self._recent = key, invocations
+        return invocations
 
     def _check(self, status: bytes) -> None:
         """Raises the error of the first launch that failed, with its position and value."""

@@ -16,7 +16,7 @@ from .kernel import LaunchGrid
 
 
 class Candidates(NamedTuple):
-    """The `kernel` of a launch that any of `launches` computes. `problem` has the deciding sizes."""
+    """The `kernel` of a launch that any of `launches` computes. `problem` has its sizes."""
 
     launches: Sequence[Launch]
     problem: tuple[int, ...]

@@ -1,7 +1,7 @@
 """A stand-in for the part of CuPy that nnrt calls, with two devices and with streams.
 
-A stream runs its work only when something waits for it. So work that is on the wrong stream, or that
-nobody waits for, reads stale memory here every time, and on a GPU only now and then.
+A stream runs its work only when something waits for it. So work that is on the wrong stream, or
+that nobody waits for, reads stale memory here every time, and on a GPU only now and then.
 """
 
 import bisect
@@ -104,8 +104,8 @@ Stream.null = Stream()
 _state = _ThreadState()
 
 
-def get_current_stream():
-    return _state.streams[_state.device]
+def get_current_stream(device_id=-1):
+    return _state.streams[_state.device if device_id == -1 else device_id]
 
 
 class Event:

@@ -1,8 +1,8 @@
 """Translates NVRTC's PTX to C++, so that the emulator runs what the real compiler emitted.
 
 That exercises NVRTC's optimizer, CUDA's math library, the inline assembly and the real widths of
-accesses, but not ptxas or the hardware. This module knows PTX's syntax, and ptx.h the meaning of each
-instruction: `mul.wide.s32 d, a, b` becomes `d = mul_wide<s32>(a, b)`.
+accesses, but not ptxas or the hardware. This module knows PTX's syntax, and ptx.h the meaning of
+each instruction: `mul.wide.s32 d, a, b` becomes `d = mul_wide<s32>(a, b)`.
 
     python -m support.emulator.ptx    # Lists the kernel instances that no test has launched.
 """

@@ -1,10 +1,13 @@
 """Epilogue fusion and concat elimination on the GPU keep results bit for bit."""
 
+import runpy
+
 import numpy as np
 import pytest
 
 import nnrt
 from nnrt import ops
+from support.data import ROOT
 from support.devices import assert_matches, model_of, random_tensor
 from support.gpu import on_gpu
 
@@ -58,3 +61,10 @@ def test_layers_write_into_a_concatenation(rng, dtype, batch):
     first, second = (ops.conv_2d(x, filter) for filter in filters)
     model.output("y", ops.concatenation([ops.tanh(second), ops.add(first, x)], 3))
     assert launches(model, values) == 2
+
+
+def test_mobilenet_v2_needs_no_launches_for_its_residual_adds():
+    mobilenet = runpy.run_path(str(ROOT / "benchmarks/mobilenet.py"))
+    model = mobilenet["build"](mobilenet["random_network"]("float16"), 16)
+    image = on_gpu(np.ones((1, 16, 16, 3), np.float16))
+    assert len(model.compile("cuda").profile(image).steps) <= 55

@@ -10,7 +10,7 @@ from nnrt import Quantized, ops
 from nnrt.backends.cuda.launchers import implicit_gemm
 from support.data import data_path
 from support.devices import assert_matches, model_of, random_tensor, stored
-from support.gpu import emulating, on_gpu
+from support.gpu import IS_REAL, emulating, on_gpu
 from support.layers import random_layer
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -168,7 +168,9 @@ def test_a_window_that_overflows_32_bits_is_rejected():
         model.compile("cuda").run(x)
 
 
-@pytest.mark.parametrize("name", ["resnet8_int8", "kws_dscnn_int8"])
+@pytest.mark.parametrize(
+    "name", ["resnet8_int8", "kws_dscnn_int8"] + ["mobilenet_v2_1.0_224_int8"] * IS_REAL
+)
 def test_a_whole_network_equals_the_cpu_in_every_layer(name):
     graph = nnrt.load(data_path(f"models/{name}.tflite")).graph
     outputs = tuple(index for node in graph.nodes for index in node.outputs)

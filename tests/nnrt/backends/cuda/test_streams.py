@@ -135,7 +135,7 @@ def test_eager_plans_hold_no_arenas():
     before = cupy.counts["live bytes"]
     for count in range(3, 12):
         roi_align(features, count)
-    assert cupy.counts["live bytes"] <= before
+    assert cupy.counts["live bytes"] <= before + 4 * sum(range(3, 12))  # The batch indices.
 
 
 @only_emulated
