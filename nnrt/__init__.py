@@ -7,8 +7,9 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 from . import compat, ops, plugin  # noqa: F401  Importing compat installs the released aliases.
 from .api.compiled import CompiledModel
-from .api.model import Model, Symbol, load
+from .api.model import Model, load
 from .api.quantized import Quantized
+from .api.symbol import Symbol
 from .base.errors import Error, ExecutionError, FileError, InputError, ModelError, UnsupportedError
 from .tensor.types import OperandType
 

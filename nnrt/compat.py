@@ -13,6 +13,7 @@ from .api import model, settings
 from .api.compiled import CompiledModel
 from .api.quantized import Quantized
 from .api.stateful import StatefulModel
+from .api.symbol import Symbol
 from .backends.cpu.backend import is_plugin_kernel
 from .base import errors
 from .runtime import segments
@@ -128,7 +129,7 @@ def _install() -> None:
     released = ModuleType("nnrt.compat.released")
     vars(released).update({name: getattr(plugin, name) for name in plugin.__all__}, __path__=[])
     vars(released).update({k: v for k, v in vars(errors).items() if k.endswith("Error")})
-    for each in (model.Model, model.Symbol, CompiledModel, StatefulModel, Quantized):
+    for each in (model.Model, Symbol, CompiledModel, StatefulModel, Quantized):
         setattr(released, each.__name__, each)
     vars(released).update(make_settings=settings.make_settings, read=model._unpickle)
     for path in _MODULES:

@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import TypeVar
 
-from .api.model import Model, Symbol
+from .api.model import Model
 from .api.quantized import Quantized
+from .api.symbol import Symbol
 
 _Data: TypeAlias = Quantized | ArrayLike
 # Result types. If any input is a Symbol, so is the result; the comments describe eager calls.
@@ -24,6 +25,7 @@ def abs(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """|input|."""
@@ -36,6 +38,7 @@ def add(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """a + b, broadcast as in NumPy."""
@@ -45,6 +48,7 @@ def approx_match(
     xyz2: _Array | _Data,
     start_level: int = 8,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Computes a soft matching between point clouds [batch, n, 3] and [batch, m, 3].
@@ -59,6 +63,7 @@ def argmax(
     last_index: bool = False,
     *,
     dtype: DTypeLike | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Returns the index of the largest element along `axis`, or of a NaN if there is one.
@@ -73,6 +78,7 @@ def argmin(
     last_index: bool = False,
     *,
     dtype: DTypeLike | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Returns the index of the smallest element along `axis`, or of a NaN if there is one.
@@ -84,6 +90,7 @@ def atan2(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """The angle of (x, y) = (b, a)."""
@@ -98,6 +105,7 @@ def attention(
     softcap: float = 0.0,
     zero_masked_rows: bool = True,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """softmax(query @ key.T * scale + mask) @ value, on [batch, heads, positions, features].
@@ -120,6 +128,7 @@ def average_pool_2d(
     dilation: int | Sequence[int] = 1,
     ceil_mode: bool = False,
     count_include_pad: bool = False,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The mean of each window. Padding counts, as zeros, only with `count_include_pad`.
@@ -132,6 +141,7 @@ def axis_aligned_bbox_transform(
     batch_indices: _Like | _Data,
     image_sizes: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Applies per-class deltas to each box (x1, y1, x2, y2), and clips the result to its image.
@@ -149,6 +159,7 @@ def batch_matmul(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Multiplies the matrices in the last two axes of `a` and `b`, each transposed first if asked.
@@ -160,6 +171,7 @@ def batch_to_space_nd(
     block_shape: _Like | _Data,
     layout: str | int = 'nhwc',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Interleaves images into blocks of `block_shape` pixels. The inverse of SPACE_TO_BATCH_ND."""
@@ -229,6 +241,7 @@ def bidirectional_sequence_lstm(
     bw_output_layer_norm_weights: _Array | _Data | None = None,
     return_states: bool = False,
     input_quantization: str | int = 'none',
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> Any:
     """One LSTM forwards over a sequence and another backwards. `aux_input`, `merge_outputs` and `return_states` work as in BIDIRECTIONAL_SEQUENCE_RNN."""
@@ -252,6 +265,7 @@ def bidirectional_sequence_rnn(
     merge_outputs: bool = False,
     return_states: bool = False,
     input_quantization: str | int = 'none',
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> Any:
     """One RNN forwards over a sequence and another backwards. `aux_input` feeds both through their auxiliary weights or, if they have none, is the backward RNN's input. `merge_outputs` concatenates the two outputs, and `return_states` adds the final states."""
@@ -263,6 +277,7 @@ def binary_op(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """One of twelve functions of a and b, where b may be a number. Broadcasting is ncnn's, not NumPy's: the operand of lower rank lines up with the leading axes. `out=a` works in place."""
@@ -271,6 +286,7 @@ def bitcast(
     input: _Array | _Data,
     *,
     dtype: DTypeLike | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Reads the same bytes as `dtype`. A narrower type adds a last axis; a wider one removes it."""
@@ -279,6 +295,7 @@ def bitwise_and(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a & b."""
@@ -287,6 +304,7 @@ def bitwise_or(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a | b."""
@@ -295,6 +313,7 @@ def bitwise_xor(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a ^ b."""
@@ -310,6 +329,7 @@ def box_with_nms_limit(
     sigma: float = 0.5,
     nms_score_threshold: float = 0.001,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Either, _Either, _Either, _Either]:
     """Non-maximum suppression (NMS) per image and per class, except the background class 0.
@@ -328,6 +348,7 @@ def broadcast_to(
     shape: _Like | _Data,
     both_ways: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Broadcasts a tensor to `shape` by NumPy's rules.
@@ -341,6 +362,7 @@ def cast(
     dtype: DTypeLike | None = None,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Either:
     """Converts elements to `dtype`, ignoring scale and zero point. Floats are truncated, with NaN as 0. Values out of range saturate, except that integers wrap around with `wrap`."""
@@ -350,6 +372,7 @@ def ceil(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The input, rounded up."""
@@ -359,6 +382,7 @@ def channel_shuffle(
     num_groups: int,
     axis: int = -1,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Splits `axis` into `num_groups` equal groups and interleaves their channels."""
@@ -367,6 +391,7 @@ def check(
     input: _Like | ArrayLike,
     is_invalid: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Returns `input`, or fails if an element of `is_invalid` is true."""
@@ -378,6 +403,7 @@ def clip(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """min(max(input, low), high)."""
@@ -388,6 +414,7 @@ def concatenation(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Joins tensors along `axis`. Quantized inputs are requantized to the output's parameters."""
@@ -405,6 +432,7 @@ def conv_2d(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Convolves images with a filter of [output channels, height, width, input channels]."""
@@ -414,6 +442,7 @@ def cos(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The cosine, of radians."""
@@ -424,6 +453,7 @@ def cumsum(
     exclusive: bool = False,
     reverse: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Computes cumulative sums along `axis`, from the end if `reverse` is set.
@@ -444,6 +474,7 @@ def depthwise_conv_2d(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Convolves each channel separately, with a filter of [1, height, width, output channels].
@@ -456,6 +487,7 @@ def depth_to_space(
     layout: str | int = 'nhwc',
     mode: str | int = 'dcr',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Rearranges each pixel's channels into a `block_size` x `block_size` square, row by row.
@@ -467,6 +499,7 @@ def dequantize(
     input: _Array | _Data,
     *,
     dtype: DTypeLike | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """(input - zero_point) * scale."""
@@ -489,6 +522,7 @@ def detection_postprocessing(
     has_background: bool = True,
     convention: str | int = 'nnapi',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Array, _Array, _Array, _Array]:
     """Decodes the boxes of a single-shot detector (SSD), and applies non-maximum suppression.
@@ -515,6 +549,7 @@ def div(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """a / b, broadcast as in NumPy. Integers round down, or toward zero with `truncate`, and give 0 where b is 0."""
@@ -524,6 +559,7 @@ def dynamic_fake_quantize(
     axis: int = -1,
     symmetric: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Quantizes floats to int8 and dequantizes them again, as dynamic-range layers do.
@@ -536,6 +572,7 @@ def dynamic_update_slice(
     update: _Like | _Data,
     start: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Returns `input` with `update` written at `start`, which is clamped so that the update fits."""
@@ -546,6 +583,7 @@ def elu(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """alpha * (exp(input) - 1) where the input is negative, and elsewhere the input."""
@@ -554,6 +592,7 @@ def embedding_lookup(
     lookups: _Like | _Data,
     values: _Like | ArrayLike,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Gathers the rows of `values` at the indices in `lookups`."""
@@ -564,6 +603,7 @@ def emd_cost(
     start_level: int = 8,
     gradients: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> Any:
     """The approximate earth mover's distance between point clouds [batch, n, 3] and [batch, m, 3].
@@ -576,6 +616,7 @@ def equal(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a == b, broadcast as in NumPy."""
@@ -585,6 +626,7 @@ def erf(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The error function."""
@@ -594,6 +636,7 @@ def exp(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """e ** input."""
@@ -602,6 +645,7 @@ def expand_dims(
     input: _Like | ArrayLike,
     axis: int = 0,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Inserts an axis of dimension 1 at position `axis` of the output."""
@@ -610,6 +654,7 @@ def fill(
     shape: _Like | _Data,
     value: _Like | ArrayLike,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Returns a tensor of `shape` filled with `value`, and of the same element type."""
@@ -619,6 +664,7 @@ def floor(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The input, rounded down."""
@@ -627,6 +673,7 @@ def floor_div(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a / b, rounded down. Integers give 0 where b is 0."""
@@ -635,6 +682,7 @@ def floor_mod(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """The remainder of a / b that has the sign of b. Integers give 0 where b is 0."""
@@ -649,6 +697,7 @@ def fully_connected(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Multiplies the input, read as rows of `size` elements, by weights of [units, size].
@@ -661,6 +710,7 @@ def gated_activation(
     value: _Array | _Data,
     function: str | int = 'silu',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """function(gate) * value, with broadcasting. `function` is "silu", "gelu" or "gelu_tanh"."""
@@ -672,6 +722,7 @@ def gather(
     batch_dims: int = 0,
     allow_negative: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Gathers the slices at `indices` along `axis`. The axes of `indices` replace that axis.
@@ -685,6 +736,7 @@ def gather_elements(
     axis: int = 0,
     allow_negative: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Gathers one element per index. For axis 0, `output[i, j] = input[indices[i, j], j]`.
@@ -697,6 +749,7 @@ def gather_nd(
     batch_dims: int = 0,
     allow_negative: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Gathers slices by coordinate tuples: the last axis of `indices` indexes the leading axes.
@@ -709,6 +762,7 @@ def gelu(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """input * Phi(input), where Phi is the normal CDF, or its tanh form with `approximate`."""
@@ -726,6 +780,7 @@ def generate_proposals(
     min_size: float = 0.0,
     layout: str | int = 'nhwc',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Either, _Either, _Either]:
     """Turns the scores and deltas of a region proposal network (RPN) into boxes.
@@ -741,6 +796,7 @@ def greater(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a > b, broadcast as in NumPy."""
@@ -749,6 +805,7 @@ def greater_equal(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a >= b, broadcast as in NumPy."""
@@ -760,6 +817,7 @@ def grid_sample(
     padding: str | int = 'zeros',
     align_corners: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Interpolates channels-last images of 1 to 3 axes at the points of `grid`.
@@ -781,6 +839,7 @@ def grouped_conv_2d(
     rounding: str | int = 'litert',
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Splits the input and output channels into `groups`, and convolves each group separately.
@@ -792,6 +851,7 @@ def hard_swish(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """input * relu6(input + 3) / 6."""
@@ -801,6 +861,7 @@ def hashtable_lookup(
     keys: _Either | _Data,
     values: _Either | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Either, _Either]:
     """Returns the row of `values` for each key in `lookups`, and 1 for a hit or 0 for a miss.
@@ -814,6 +875,7 @@ def heatmap_max_keypoint(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Like, _Like]:
     """Finds the peak of each square heatmap, with sub-pixel precision.
@@ -836,6 +898,7 @@ def hybrid_conv_2d(
     input_quantization: str | int = 'asymmetric',
     scale_last: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Convolves images with integers of [output channels, height, width, input channels / groups].
@@ -855,6 +918,7 @@ def hybrid_fully_connected(
     input_quantization: str | int = 'asymmetric',
     scale_last: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Multiplies the input's last axis by integer weights of [units, size], and adds `bias`.
@@ -877,6 +941,7 @@ def hybrid_gather(
     block_size: int = 0,
     allow_negative: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Gathers the rows of integer `weights` at `indices`, and dequantizes them to float32.
@@ -894,6 +959,7 @@ def if_(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> list[_Either]:
     """Runs `then_model` on `inputs` if `condition` is true, and otherwise `else_model`."""
@@ -905,6 +971,7 @@ def instance_normalization(
     epsilon: float = 1e-05,
     layout: str | int = 'nhwc',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """(input - mean) / sqrt(variance + epsilon) * gamma + beta, for each channel of each image."""
@@ -913,6 +980,7 @@ def l2_normalization(
     input: _Like | ArrayLike,
     axis: int = -1,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Divides by the Euclidean norm along `axis`, or by 1e-6 if the norm is smaller."""
@@ -927,6 +995,7 @@ def l2_pool_2d(
     layout: str | int = 'nhwc',
     dilation: int | Sequence[int] = 1,
     ceil_mode: bool = False,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """The root mean square of each window.
@@ -940,6 +1009,7 @@ def layer_normalization(
     axis: int = -1,
     epsilon: float = 1e-05,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """(input - mean) / sqrt(variance + epsilon) * gamma + beta, over the axes from `axis` on.
@@ -952,6 +1022,7 @@ def leaky_relu(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """alpha * input where the input is negative, and elsewhere the input."""
@@ -960,6 +1031,7 @@ def left_shift(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a << b. A count outside the type's width shifts every bit out."""
@@ -968,6 +1040,7 @@ def less(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a < b, broadcast as in NumPy."""
@@ -976,6 +1049,7 @@ def less_equal(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a <= b, broadcast as in NumPy."""
@@ -988,6 +1062,7 @@ def local_response_normalization(
     beta: float = 0.5,
     axis: int = -1,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """input / (bias + alpha * s) ** beta, where s sums the squares within `radius` along `axis`."""
@@ -997,6 +1072,7 @@ def log(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Natural logarithm."""
@@ -1005,6 +1081,7 @@ def logical_and(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a and b, broadcast as in NumPy."""
@@ -1012,6 +1089,7 @@ def logical_and(
 def logical_not(
     input: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """True where the input is false."""
@@ -1020,6 +1098,7 @@ def logical_or(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a or b, broadcast as in NumPy."""
@@ -1027,6 +1106,7 @@ def logical_or(
 def logistic(
     input: _Like | ArrayLike,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """1 / (1 + exp(-input))."""
@@ -1036,9 +1116,12 @@ def log_softmax(
     beta: float = 1.0,
     axis: int = -1,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
-    """Computes the logarithm of SOFTMAX, and stays accurate where SOFTMAX would underflow."""
+    """Computes the logarithm of SOFTMAX, and stays accurate where SOFTMAX would underflow.
+
+    Give the axis by keyword: the second positional argument is `beta`, as in NNAPI."""
 
 def lsh_projection(
     hash: _Array | _Data,
@@ -1046,6 +1129,7 @@ def lsh_projection(
     weight: _Array | _Data | None = None,
     projection: str | int = 'sparse',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Locality-sensitive hashing, with one bit per seed in `hash`, which is [functions, bits].
@@ -1085,6 +1169,7 @@ def lstm(
     cell_layer_norm_weights: _Array | _Data | None = None,
     output_layer_norm_weights: _Array | _Data | None = None,
     input_quantization: str | int = 'none',
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Array, _Array, _Array, _Array]:
     """One step of an LSTM. Without input gate operands, that gate is 1 - forget gate (CIFG). Peepholes, projection and layer normalization apply if their weights are given. A clip of 0 disables clipping. An omitted state is zero, and `scratch_buffer` is filled with zeros."""
@@ -1094,6 +1179,7 @@ def match_cost(
     xyz2: _Array | _Data,
     match: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """For each pair of clouds, the sum of match[b, j, i] times the Euclidean distance from xyz1[b, i] to xyz2[b, j]."""
@@ -1103,6 +1189,7 @@ def match_cost_grad(
     xyz2: _Array | _Data,
     match: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Array, _Array]:
     """The gradients of MATCH_COST with respect to xyz1 and xyz2, with the match held constant."""
@@ -1113,6 +1200,7 @@ def maximum(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """b where a < b, and elsewhere a, also for NaN."""
@@ -1127,6 +1215,7 @@ def max_pool_2d(
     layout: str | int = 'nhwc',
     dilation: int | Sequence[int] = 1,
     ceil_mode: bool = False,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The maximum of each window.
@@ -1140,6 +1229,7 @@ def mean(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Computes the mean over `axes`. If no axis remains, the output has shape [1]."""
@@ -1150,6 +1240,7 @@ def minimum(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """b where b < a, and elsewhere a, also for NaN."""
@@ -1159,6 +1250,7 @@ def mirror_pad(
     paddings: _Like | _Data,
     mode: str | int = 'reflect',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Pads a tensor with its mirror image. `paddings` is as for PAD.
@@ -1169,6 +1261,7 @@ def mod(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """The remainder of a / b that has the sign of a. Integers give 0 where b is 0."""
@@ -1181,6 +1274,7 @@ def mul(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """a * b, broadcast as in NumPy."""
@@ -1190,6 +1284,7 @@ def neg(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """-input."""
@@ -1197,6 +1292,7 @@ def neg(
 def nonzero(
     input: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Returns a row of coordinates for each true element, in row-major order, like `np.argwhere`."""
@@ -1209,6 +1305,7 @@ def non_max_suppression(
     score_threshold: float | None = None,
     box_format: str | int = 'corners',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """ONNX's NonMaxSuppression. Returns a row of indices (batch, class, box) per kept box.
@@ -1222,6 +1319,7 @@ def not_equal(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a != b, broadcast as in NumPy."""
@@ -1230,6 +1328,7 @@ def pack(
     axis: int,
     inputs: Sequence[_Like | ArrayLike],
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Stacks tensors of equal shape and quantization along a new axis, at position `axis`."""
@@ -1239,6 +1338,7 @@ def pad(
     paddings: _Like | _Data,
     mode: str | int = 'zeros',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Pads a tensor with zeros. `paddings` has a row (before, after) for each axis.
@@ -1250,6 +1350,7 @@ def pad_v2(
     paddings: _Like | _Data,
     pad_value: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Like PAD, but pads with `pad_value`, which is a raw quantized value for a quantized input."""
@@ -1260,6 +1361,7 @@ def pow(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """base ** exponent, with C's special cases. Integers truncate where the exponent is negative."""
@@ -1270,6 +1372,7 @@ def prelu(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """alpha * input where the input is negative, and elsewhere the input."""
@@ -1281,6 +1384,7 @@ def quantize(
     dtype: DTypeLike | None = None,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Either:
     """round(input / scale) + zero_point, saturated. The input may be quantized already."""
@@ -1302,6 +1406,7 @@ def quantized_16bit_lstm(
     cell_state: _Like | _Data,
     output_state: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Like, _Like]:
     """One step of a plain LSTM in integers. The input and the output have scale 1/128 and zero point 128, the cell state has scale 1/2048, and all weights share one scale and zero point. As on Android, a gate multiplies [input, output_state] by [recurrent weights, input weights], concatenated in that order, so a trained matrix is split after its first `units` columns."""
@@ -1340,6 +1445,7 @@ def quantized_lstm(
     output_intermediate_scale: float = 0.000244140625,
     hidden_state_zero_point: int = 0,
     hidden_state_scale: float = 0.0078125,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Like, _Like, _Like]:
     """One step of an LSTM in integers, with the variants of LSTM. The cell state's scale is a power of two from 2^-15 to 2^-9. The intermediate scales quantize the inputs of layer normalization. The hidden state is the input of the projection, if any, or else the output."""
@@ -1349,6 +1455,7 @@ def random(
     seeds: _Array | _Data,
     distribution: str | int = 'uniform',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Draws float32 numbers of `shape`, "uniform" in [0, 1) or standard "normal".
@@ -1360,6 +1467,7 @@ def random_multinomial(
     sample_count: int,
     seeds: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Draws `sample_count` classes from the softmax of each row of `logits`.
@@ -1372,6 +1480,7 @@ def range(
     limit: _Array | _Data,
     delta: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Returns `start`, `start + delta` and so on, up to but excluding `limit`.
@@ -1381,6 +1490,7 @@ def range(
 def rank(
     input: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Returns the number of axes of a tensor, as a scalar."""
@@ -1390,6 +1500,7 @@ def reduce_all(
     axes: _Array | _Data,
     keep_dims: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Logical AND over `axes`. If no axis remains, the output has the shape [1]."""
@@ -1399,6 +1510,7 @@ def reduce_any(
     axes: _Array | _Data,
     keep_dims: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Logical OR over `axes`. If no axis remains, the output has the shape [1]."""
@@ -1408,6 +1520,7 @@ def reduce_max(
     axes: _Like | _Data,
     keep_dims: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The maximum over `axes`. If no axis remains, the output has the shape [1]."""
@@ -1417,6 +1530,7 @@ def reduce_min(
     axes: _Like | _Data,
     keep_dims: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The minimum over `axes`. If no axis remains, the output has the shape [1]."""
@@ -1426,6 +1540,7 @@ def reduce_prod(
     axes: _Array | _Data,
     keep_dims: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """The product over `axes`. If no axis remains, the output has the shape [1]."""
@@ -1437,6 +1552,7 @@ def reduce_sum(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The sum over `axes`. If no axis remains, the output has the shape [1]."""
@@ -1446,6 +1562,7 @@ def relu(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """max(input, 0)."""
@@ -1455,6 +1572,7 @@ def relu1(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The input, clamped to [-1, 1]."""
@@ -1464,6 +1582,7 @@ def relu6(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The input, clamped to [0, 6]."""
@@ -1473,6 +1592,7 @@ def reshape(
     shape: _Like | _Data,
     zero_keeps_size: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Returns the same elements in a new shape. One dimension may be -1, and is then inferred.
@@ -1487,6 +1607,7 @@ def resize_bilinear(
     align_corners: bool = False,
     half_pixel_centers: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Resizes images to `size`, or by `factor`, each given as (height, width)."""
@@ -1499,6 +1620,7 @@ def resize_nearest_neighbor(
     align_corners: bool = False,
     half_pixel_centers: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Resizes images by nearest neighbor to `size`, or by `factor`, each as (height, width)."""
@@ -1507,6 +1629,7 @@ def reverse(
     input: _Like | ArrayLike,
     axis: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Reverses the order of the elements along one `axis`."""
@@ -1515,6 +1638,7 @@ def right_shift(
     a: _Array | _Data,
     b: _Array | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """a >> b, which keeps the sign. A count outside the type's width shifts every bit out."""
@@ -1525,6 +1649,7 @@ def rms_normalization(
     axis: int = -1,
     epsilon: float = 1e-05,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """input / sqrt(mean(input ** 2) + epsilon) * gamma, over the axes from `axis` on.
@@ -1540,6 +1665,7 @@ def rnn(
     activation: str | int = 'tanh',
     input_quantization: str | int = 'none',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Array, _Array]:
     """One step of activation(input @ weights.T + hidden_state @ recurrent_weights.T + bias), which is both the next state and the output. An omitted state is zero."""
@@ -1558,6 +1684,7 @@ def roi_align(
     layout: str | int = 'nhwc',
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Resamples boxes (x1, y1, x2, y2), which must lie on the feature map, to a fixed size.
@@ -1580,6 +1707,7 @@ def roi_align_v2(
     layout: str | int = 'nchw',
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Resamples boxes (x1, y1, x2, y2) to a fixed size, as torchvision, ONNX and Paddle do.
@@ -1600,6 +1728,7 @@ def roi_pooling(
     height_stride: float = 1.0,
     width_stride: float = 1.0,
     layout: str | int = 'nhwc',
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Max-pools boxes (x1, y1, x2, y2), which must lie on the feature map, to a fixed size.
@@ -1614,6 +1743,7 @@ def rotary_embedding(
     size: int | None = None,
     interleaved: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Maps pairs (a, b) on the last axis to (a * cos - b * sin, b * cos + a * sin).
@@ -1627,6 +1757,7 @@ def round(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Nearest integer, ties to even."""
@@ -1636,6 +1767,7 @@ def rsqrt(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """1 / sqrt(input)."""
@@ -1647,6 +1779,7 @@ def scatter_nd(
     reduction: str | int = 'none',
     allow_negative: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Returns `input` with `updates` written to the slices that GATHER_ND reads at `indices`.
@@ -1661,6 +1794,7 @@ def select(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """a where the condition holds, and elsewhere b. All three are broadcast as in NumPy."""
@@ -1669,6 +1803,7 @@ def shape(
     input: _Array | _Data,
     *,
     dtype: DTypeLike | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Array:
     """Returns the dimensions of a tensor, as int32 or int64."""
@@ -1678,6 +1813,7 @@ def sign(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The sign: -1, 0 or 1. NaN stays NaN."""
@@ -1687,6 +1823,7 @@ def sin(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The sine, of radians."""
@@ -1696,6 +1833,7 @@ def slice(
     begin: _Like | _Data,
     size: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Extracts `size` elements from `begin` on each axis. A size of -1 runs to the end of the axis."""
@@ -1705,15 +1843,20 @@ def softmax(
     beta: float = 1.0,
     axis: int = -1,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
-    """Computes exp(beta * input), normalized to sum to 1 along `axis`."""
+    """Computes exp(beta * input), normalized to sum to 1 along `axis`.
+
+    Give the axis by keyword, as in `softmax(x, axis=1)`. The second positional argument is `beta`,
+    as in NNAPI, so `softmax(x, 1)` works along the last axis."""
 
 def softplus(
     input: _Like | ArrayLike,
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """log(1 + exp(input))."""
@@ -1724,6 +1867,7 @@ def space_to_batch_nd(
     paddings: _Like | _Data,
     layout: str | int = 'nhwc',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Zero-pads images, then moves each position within a `block_shape` block to the batch axis.
@@ -1735,6 +1879,7 @@ def space_to_depth(
     block_size: int,
     layout: str | int = 'nhwc',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Moves each square of side `block_size` into one pixel's channels. Inverts DEPTH_TO_SPACE."""
@@ -1744,6 +1889,7 @@ def split(
     axis: int,
     num_splits: int,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> list[_Like]:
     """Splits a tensor into `num_splits` equal parts along `axis`."""
@@ -1753,6 +1899,7 @@ def split_v(
     sizes: _Like | _Data,
     axis: int = 0,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> list[_Like]:
     """Splits a tensor into parts of `sizes` along `axis`. One size may be -1, for the remainder."""
@@ -1762,6 +1909,7 @@ def sqrt(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The square root."""
@@ -1772,6 +1920,7 @@ def squared_difference(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """(a - b) ** 2."""
@@ -1781,6 +1930,7 @@ def squeeze(
     axes: _Like | _Data | None = None,
     allow_scalar: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Removes `axes`, which must have dimension 1. By default, removes all axes of dimension 1.
@@ -1797,6 +1947,7 @@ def strided_slice(
     shrink_axis_mask: int = 0,
     allow_scalar: bool = False,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Slices each axis like Python's `begin:end:stride`.
@@ -1813,6 +1964,7 @@ def sub(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """a - b, broadcast as in NumPy."""
@@ -1827,6 +1979,7 @@ def svdf(
     rank: int = 1,
     activation: str | int = 'none',
     input_quantization: str | int = 'none',
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Array, _Array]:
     """One step of a low-rank layer over time, in which each unit sums `rank` filters. A filter projects the input to one feature and takes a weighted sum of its last `memory` features. `state` is [batches, filters * memory], oldest first; each filter's last slot is unused."""
@@ -1834,6 +1987,7 @@ def svdf(
 def tanh(
     input: _Like | ArrayLike,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The hyperbolic tangent."""
@@ -1842,6 +1996,7 @@ def tile(
     input: _Like | ArrayLike,
     multiples: _Like | _Data,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Repeats a tensor `multiples[i]` times along each axis i."""
@@ -1853,6 +2008,7 @@ def topk_v2(
     largest: bool = True,
     ties: str | int = 'last',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Either, _Either]:
     """Returns the `k` largest (or smallest) elements along `axis`, sorted, and their indices.
@@ -1864,6 +2020,7 @@ def transpose(
     input: _Like | ArrayLike,
     perm: _Like | _Data | None = None,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Permutes axes: output axis i is input axis `perm[i]`. By default, reverses the axes."""
@@ -1881,6 +2038,7 @@ def transpose_conv_2d(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """The gradient of CONV_2D, with a filter of [output channels, height, width, input channels].
@@ -1891,6 +2049,7 @@ def transpose_conv_2d(
 def tri_to_vec(
     matrix: _Like | ArrayLike,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Packs the lower triangles of matrices [D, N, N], row by row, into [D, N(N + 1) / 2]."""
@@ -1903,6 +2062,7 @@ def unidirectional_sequence_gru(
     recurrent_bias: _Array | _Data,
     hidden_state: _Array | _Data | None = None,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> tuple[_Array, _Array]:
     """A GRU over [steps, batches, size]. Returns the outputs of all steps, and the final state.
@@ -1942,6 +2102,7 @@ def unidirectional_sequence_lstm(
     output_layer_norm_weights: _Array | _Data | None = None,
     return_states: bool = False,
     input_quantization: str | int = 'none',
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> Any:
     """An LSTM over [batches, steps, size], or over [steps, batches, size] if `time_major`. With `return_states`, the final output state and cell state follow the output."""
@@ -1957,6 +2118,7 @@ def unidirectional_sequence_rnn(
     return_states: bool = False,
     input_quantization: str | int = 'none',
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> Any:
     """An RNN over [batches, steps, size], or over [steps, batches, size] if `time_major`. With `return_states`, the final state follows the output."""
@@ -1964,6 +2126,7 @@ def unidirectional_sequence_rnn(
 def vec_to_tri(
     vector: _Like | ArrayLike,
     *,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> _Like:
     """Unpacks [D, N(N + 1) / 2] into lower triangular matrices [D, N, N], with zeros above."""
@@ -1975,6 +2138,7 @@ def while_(
     *,
     scale: float | None = None,
     zero_point: int | None = None,
+    name: str | None = None,
     out: NDArray[Any] | Quantized | Sequence[Any] | None = None,
 ) -> list[_Either]:
     """Runs `body` while `condition` returns true. Both models take all of `inputs`.

@@ -167,7 +167,8 @@ def _as_input(value: Any, operand: Operand, backend: Backend) -> Value:
             value = _quantized_values(value, operand)
         if backend.uses_host_memory and is_on_gpu(value):
             raise ModelError(f"it is on a GPU, but the model is compiled for {backend.name}")
-        array = cast(value, operand.dtype) if is_literal(value) else as_value(value)
+        is_number = isinstance(value, np.generic) or is_literal(value)
+        array = cast(value, operand.dtype) if is_number else as_value(value)
         if isinstance(array, DeviceArray):
             array = backend.to_device(array)
     except ModelError as error:

@@ -7,7 +7,7 @@ import functools
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,58 +25,11 @@ from ..ir.operand import Operand, make_operand
 from ..tensor.shapes import PartialShape
 from ..tensor.types import OperandType, named_type, tensor_type
 from .compiled import CompiledModel, evaluate_constants
+from .functional.binding import bind_call
+from .functional.symbolic import add_to_model
 from .settings import make_settings
 from .stateful import StatefulModel
-
-
-@dataclass(frozen=True, eq=False)
-class Symbol:
-    """A symbolic tensor in a model under construction, from `Model.input` or `nnrt.ops`.
-
-    A Symbol can also be passed wherever an operand index is expected, as in `Model.add_operation`.
-
-    Attributes:
-        model: The Model that the tensor belongs to.
-        index: The tensor's operand index in that model.
-    """
-
-    model: Model
-    index: int
-
-    @property
-    def _operand(self) -> Operand:
-        return self.model._builder.operands[self.index]
-
-    @property
-    def type(self) -> OperandType:
-        """The tensor's OperandType."""
-        return self._operand.type
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The NumPy dtype of the tensor's elements."""
-        return self._operand.dtype
-
-    @property
-    def shape(self) -> PartialShape:
-        """The inferred shape, with None for a dynamic dimension. None if the rank is unknown."""
-        return self._operand.shape
-
-    @property
-    def scale(self) -> float:
-        """The per-tensor quantization scale, or 0 if the tensor has none."""
-        return self._operand.scale
-
-    @property
-    def zero_point(self) -> int:
-        """The quantization zero point, or 0 if the tensor is not quantized."""
-        return self._operand.zero_point
-
-    def __index__(self) -> int:
-        return self.index
-
-    def __repr__(self) -> str:
-        return f"<Symbol {self.index}: {self._operand}>"
+from .symbol import Symbol
 
 
 class Model:
@@ -313,6 +266,21 @@ class Model:
         index = self._mutable_builder().add_input(operand)
         self._input_names.append(operand.name)
         return Symbol(self, index)
+
+    def _add(self, operation: str, known_shape: PartialShape = None, **arguments: Any) -> Symbol:
+        """Adds an operation with one output, as its function in `nnrt.ops` does."""
+        with error_context(operation):
+            bound = bind_call(registry.lookup(operation), arguments)
+        assert bound.model is self
+        return add_to_model(self, replace(bound, shape=known_shape or bound.shape))[0]
+
+    def _name_result(self, index: int, name: str) -> None:
+        operands = self._mutable_builder().operands
+        if not isinstance(name, str):
+            raise ModelError(f"a tensor's name must be a string, but is {name!r}")
+        if index in self._builder.inputs:
+            raise ModelError(f"the input {operands[index].name!r} cannot be renamed")
+        operands[index] = replace(operands[index], name=name)
 
     def _mutable_builder(self) -> GraphBuilder:
         """Returns the graph builder, or raises ModelError if the model is finished."""

@@ -2,9 +2,10 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
-from nnrt.plugin import UNKNOWN, Shape, Tensor, View, format_shape, require, walk
+from nnrt.plugin import UNKNOWN, Call, Shape, Tensor, View, format_shape, require, walk
 
 
 def broadcast_shape(*tensors: Tensor, ignored: int = 0) -> Shape:
@@ -29,3 +30,13 @@ def operands(a: View, b: View, output: View) -> dict[str, Any]:
     """Builds the `Operands` struct of a binary elementwise kernel from contiguous views."""
     a, b = a.broadcast_to(output.shape), b.broadcast_to(output.shape)
     return {"a": a, "b": b, "output": output, "walk": walk(a, b)}
+
+
+def broadcast_rule(*inputs: str) -> Callable[[Call], Shape]:
+    """The shape rule of an operation that broadcasts the inputs of these names."""
+
+    def prepare(op: Call) -> Shape:
+        """Output has the broadcast of the inputs' shapes."""
+        return broadcast_shape(*(getattr(op, name) for name in inputs))
+
+    return prepare

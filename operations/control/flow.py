@@ -122,8 +122,13 @@ while_ = register(
     variants=[OperandType.MODEL],
 )
 while_.results(lambda op: with_unknown_shapes(op.body.outputs))
-while_.prepare(lambda op: [None] * len(op.outputs))
 while_.execute(CONTROL_FLOW)(lambda op: Loop(op.condition, op.body, op.inputs, TIMED_OUT))
+
+
+@while_.prepare
+def prepare_while(op: Call) -> list[None]:
+    """The outputs' shapes are known only when the loop ends."""
+    return [None] * len(op.outputs)
 
 
 @while_.validate

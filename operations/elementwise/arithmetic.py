@@ -21,7 +21,7 @@ from nnrt.plugin import (
 )
 
 from ..common.activation import ACTIVATION, bounds
-from ..common.broadcast import broadcast_shape
+from ..common.broadcast import broadcast_rule
 from ..common.layer_operands import weight_types
 from ..common.rounding import QUANT16, ROUNDING, typed_family
 from . import binary
@@ -64,7 +64,7 @@ def register_arithmetic(
         return BinaryCall(function_of(op), a, b, op.output, bounds(op), rule=rule)
 
     operation.family(typed_family(name.lower()))
-    operation.prepare(lambda op: broadcast_shape(op.a, op.b))
+    operation.prepare(broadcast_rule("a", "b"))
     implement_binary(operation, call_of)
     return operation
 
@@ -97,7 +97,7 @@ def register_binary(
         return BinaryCall(function, a, b, op.output, rule=op.rounding_rule)
 
     operation.family(typed_family("elementwise"))
-    operation.prepare(lambda op: broadcast_shape(*(getattr(op, name) for name in operands)))
+    operation.prepare(broadcast_rule(*operands))
     implement_binary(operation, call_of)
 
 

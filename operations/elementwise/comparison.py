@@ -21,7 +21,7 @@ from nnrt.plugin import (
     register,
 )
 
-from ..common.broadcast import broadcast_shape, operands
+from ..common.broadcast import broadcast_rule, operands
 from ..common.float_conversion import as_float32
 from ..common.rounding import QUANT16
 from .lookup import launch_pair_table, minus_zero_point, share_quantization
@@ -59,7 +59,7 @@ def register_predicate(
         variants=variants,
         extra_variants=extra_variants,
     )
-    operation.prepare(lambda op: broadcast_shape(op.a, op.b))
+    operation.prepare(broadcast_rule("a", "b"))
 
     def evaluate(op: Call, a: Array, b: Array) -> Array:
         if differ_in_quantization(op) or op.variant in QUANT16:

@@ -59,7 +59,7 @@ def validate(op: Call) -> None:
 
 @depthwise_conv_2d.prepare
 def prepare(op: Call) -> Shape:
-    """Checks that the filter is [1, height, width, input channels * multiplier]."""
+    """As for CONV_2D, with a filter of [1, height, width, input channels * multiplier]."""
     batches, _, _, depth = image_shape(op)
     first, _, _, channels = op.filter.shape
     require(first == 1, f"filter must be [1, ...], but is {format_shape(op.filter.shape)}")

@@ -13,6 +13,7 @@ from nnrt.plugin import (
     OperandType,
     Output,
     Recorder,
+    Shape,
     register,
 )
 
@@ -27,8 +28,13 @@ rank = register(
     variants=NNAPI_TENSORS,
     extra_variants=ANY_TENSOR,
 )
-rank.prepare(lambda op: ())
 rank.execute(SYMBOLIC)(lambda op: op.input.rank)
+
+
+@rank.prepare
+def prepare_rank(op: Call) -> Shape:
+    """Output is a scalar."""
+    return ()
 
 
 @rank.execute("reference")
@@ -51,8 +57,13 @@ shape = register(
     variants=NNAPI_TENSORS,
     extra_variants=ANY_TENSOR,
 )
-shape.prepare(lambda op: (op.input.rank,))
 shape.execute(SYMBOLIC)(lambda op: op.input.shape)
+
+
+@shape.prepare
+def prepare_shape(op: Call) -> Shape:
+    """Output has one element for each axis of the input."""
+    return (op.input.rank,)
 
 
 @shape.execute("reference")

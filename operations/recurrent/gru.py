@@ -43,7 +43,7 @@ gru = register(
 
 @gru.prepare
 def prepare(op: Call) -> list[Shape]:
-    """Checks that every operand has three gates of the same units."""
+    """Outputs are [steps, batches, units] and [batches, units]. Weights hold three gates."""
     (steps, batches, size), units = op.input.shape, op.recurrent_weights.shape[1]
     require(size * units > 0, "input and recurrent_weights must have rows of some elements")
     check_shape(op.weights, gates=3 * units, size=size)

@@ -193,6 +193,11 @@ def _both_directions(op: Call, read_cell: ReadCell) -> list[Direction]:
 
 def implement_recurrent(operation: Operation, read_cell: ReadCell) -> None:
     """Attaches the prepare, reference and record hooks. `read_cell(op, prefix)` returns a Cell."""
-    operation.prepare(lambda op: RecurrentLayer(op, read_cell).prepare())
+
+    @operation.prepare
+    def prepare(op: Call) -> Any:
+        """Output has the input's steps and batches, and the units. A state is [batches, units]."""
+        return RecurrentLayer(op, read_cell).prepare()
+
     operation.execute("reference")(lambda op: RecurrentLayer(op, read_cell).reference())
     operation.execute(KERNELS)(lambda op, rec: RecurrentLayer(op, read_cell).record(rec))

@@ -26,7 +26,7 @@ def axis_shape(shape: Shape, first: int, last: int | None = None) -> AxisShape:
 
 
 def same_shape_rule(op: Call) -> Shape:
-    """Shape rule for operations along `axis`: checks the axis and returns the input's shape."""
+    """Output has the input's shape, which must have `axis`."""
     normalize_axis(op.axis, op.input.rank)
     return tuple(op.input.shape)
 

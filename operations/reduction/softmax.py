@@ -29,7 +29,11 @@ BETA = Option("beta", float_scalar, default=1.0)
 
 softmax = register(
     "SOFTMAX",
-    "Computes exp(beta * input), normalized to sum to 1 along `axis`.",
+    """Computes exp(beta * input), normalized to sum to 1 along `axis`.
+
+    Give the axis by keyword, as in `softmax(x, axis=1)`. The second positional argument is `beta`,
+    as in NNAPI, so `softmax(x, 1)` works along the last axis.
+    """,
     code=25,
     inputs=[Input("input", nnapi_rank=range(5)), BETA, Option("axis", default=-1, trailing=True)],
     outputs=[
@@ -44,7 +48,10 @@ softmax = register(
 )
 log_softmax = register(
     "LOG_SOFTMAX",
-    "Computes the logarithm of SOFTMAX, and stays accurate where SOFTMAX would underflow.",
+    """Computes the logarithm of SOFTMAX, and stays accurate where SOFTMAX would underflow.
+
+    Give the axis by keyword: the second positional argument is `beta`, as in NNAPI.
+    """,
     code=64,
     inputs=[Input("input"), BETA, Option("axis", default=-1)],
     outputs=[Output(quantization=lambda type: (1 / 16, np.iinfo(type.dtype).max))],

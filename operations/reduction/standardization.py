@@ -108,7 +108,10 @@ def layer_shape(op: Call, *parameters: Tensor | None) -> Shape:
     return shape
 
 
-layer_normalization.prepare(lambda op: layer_shape(op, op.gamma, op.beta))
+@layer_normalization.prepare
+def prepare_layer(op: Call) -> Shape:
+    """Output has the input's shape."""
+    return layer_shape(op, op.gamma, op.beta)
 
 
 @layer_normalization.execute("reference")

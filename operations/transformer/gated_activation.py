@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from nnrt.plugin import FLOATS, Call, Choice, Input, Tensor, register
 
-from ..common.broadcast import broadcast_shape
+from ..common.broadcast import broadcast_rule
 from ..elementwise.activations import exact_gelu, exp, tanh_gelu
 from ..elementwise.binary import BinaryCall, BinaryFunction, implement_binary
 
@@ -20,7 +20,7 @@ gated_activation = register(
     inputs=[Input("gate"), Input("value"), Choice("function", names=tuple(_GATES), default="silu")],
     variants=FLOATS,
 )
-gated_activation.prepare(lambda op: broadcast_shape(op.gate, op.value))
+gated_activation.prepare(broadcast_rule("gate", "value"))
 
 
 def call_of(op: Call) -> BinaryCall:

@@ -13,6 +13,7 @@ from nnrt.plugin import (
     OperandType,
     Option,
     Recorder,
+    Shape,
     Tensor,
     register,
 )
@@ -33,7 +34,12 @@ rms_normalization = register(
     ],
     variants=FLOATS,
 )
-rms_normalization.prepare(lambda op: layer_shape(op, op.gamma))
+
+
+@rms_normalization.prepare
+def prepare(op: Call) -> Shape:
+    """Output has the input's shape."""
+    return layer_shape(op, op.gamma)
 
 
 @rms_normalization.execute("reference")

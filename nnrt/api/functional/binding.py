@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from ...base.errors import ModelError, error_context
 from ...ir.operand import Operand
@@ -13,9 +15,14 @@ from ...ir.parameters import Input, allowed_types
 from ...ir.registry import Operation
 from ...tensor.arrays import as_value, cast, is_literal
 from ...tensor.device_array import Value
+from ...tensor.shapes import PartialShape
 from ...tensor.types import OperandType, tensor_type
-from ..model import Model, Symbol
+from ..indexing import reshape_arguments
 from ..quantized import Quantized, quantized_operand
+from ..symbol import Symbol
+
+if TYPE_CHECKING:
+    from ..model import Model
 
 
 class ConstantArg(NamedTuple):
@@ -39,6 +46,7 @@ class BoundCall:
     tensors: Mapping[str, Sequence[Argument]]
     options: Mapping[str, Any]
     spec: OutputSpec
+    shape: PartialShape = None  # The first output's dimensions, as far as the call tells them.
 
     @property
     def model(self) -> Model | None:
@@ -53,13 +61,22 @@ class BoundCall:
 def bind_call(operation: Operation, given: Mapping[str, Any]) -> BoundCall:
     """Converts the arguments `given`, keyed by parameter name, to a BoundCall."""
     signature = operation.signature
-    values = [(entry, _as_list(entry, given.get(entry.name))) for entry in signature.inputs]
-    # The first non-literal operand selects the variant. Python numbers and lists adopt its type.
+    # Shape inference finds nothing where it needs a computed value, but indexing needs the rank.
+    shape: PartialShape = (None,) if operation.name == "RANGE" else None
+    if operation.name == "RESHAPE" and _has_open_dimensions(given["shape"]):
+        if isinstance(given["input"], Symbol):
+            given = {**given, **reshape_arguments(given["input"], given["shape"])}
+        shape = tuple(n if isinstance(n, int) and n > 0 else None for n in given["shape"])
+    values = [
+        (entry, [_packed(value) for value in _as_list(entry, given.get(entry.name))])
+        for entry in signature.inputs
+    ]
+    # A tensor selects the variant, or else a NumPy scalar. Numbers and lists adopt its type.
     peers = [v for entry, listed in values if entry.type is signature.lead.type for v in listed]
     lead = signature.variants[0]
     if peers:
         with error_context(signature.lead.name):
-            typed = next((value for value in peers if not is_literal(value)), peers[0])
+            typed = min(peers, key=lambda value: (is_literal(value), isinstance(value, np.generic)))
             leader = _convert_argument(typed, signature.variants)
             lead = leader.type if isinstance(leader, Symbol) else leader.operand.type
 
@@ -72,7 +89,7 @@ def bind_call(operation: Operation, given: Mapping[str, Any]) -> BoundCall:
         *(None if key in signature.parameters else given.get(key) for key in OutputSpec._fields)
     )
     hash(spec)  # Raises TypeError for an array-valued scale while the caller can report it.
-    return BoundCall(operation, tensors, signature.parse_options(given), spec)
+    return BoundCall(operation, tensors, signature.parse_options(given), spec, shape)
 
 
 def _as_list(parameter: Input, value: Any) -> Sequence[Any]:
@@ -83,11 +100,23 @@ def _as_list(parameter: Input, value: Any) -> Sequence[Any]:
     return value
 
 
+def _has_open_dimensions(shape: Any) -> bool:
+    return isinstance(shape, list | tuple) and any(isinstance(n, Symbol | None) for n in shape)
+
+
+def _packed(value: Any) -> Any:
+    """Turns a list that holds Symbols, such as a shape with open dimensions, into one Symbol."""
+    for item in value if isinstance(value, list | tuple) else ():
+        if isinstance(item, Symbol):
+            return item.model._add("PACK", axis=0, inputs=value)
+    return value
+
+
 def _convert_argument(value: Any, allowed: Sequence[OperandType]) -> Argument:
     """Converts one argument, casting literals and integer indices to an `allowed` type."""
     if isinstance(value, Symbol):
         return value
-    if isinstance(value, Model):
+    if hasattr(value.__class__, "graph"):  # A Model, whose module imports this one.
         return ConstantArg(Operand(OperandType.MODEL, (), subgraph=value.graph), None)
     if isinstance(value, Quantized):
         array = as_value(value.values)
@@ -98,7 +127,8 @@ def _convert_argument(value: Any, allowed: Sequence[OperandType]) -> Argument:
     # As in NumPy, indices may have any integer dtype.
     is_index = choices[:1] == [OperandType.TENSOR_INT32] and array.dtype.kind in "iu"
     is_allowed = any(choice.dtype == array.dtype for choice in choices)
-    if choices and (is_literal(value) or (is_index and not is_allowed)):
+    adapts = is_index or isinstance(value, np.generic)
+    if choices and (is_literal(value) or (adapts and not is_allowed)):
         if choices[0].is_quantized:
             raise ModelError("it needs a scale, as in nnrt.Quantized(values, scale, zero_point)")
         same_kind = [t for t in scalars if t.dtype.kind == array.dtype.kind]

@@ -32,13 +32,13 @@ class _ArgumentKey(NamedTuple):
 
     type: OperandType
     quant: QuantParams
-    shape: PartialShape  # None except with per-channel scales, which fix a dimension.
+    shape: PartialShape  # None unless per-channel scales or the number of outputs depend on it.
     subgraph: Graph | None
 
     @staticmethod
-    def of(operand: Operand) -> _ArgumentKey:
+    def of(operand: Operand, keeps_shape: bool) -> _ArgumentKey:
         quant = operand.quant
-        if quant.axis is None:
+        if quant.axis is None and not keeps_shape:
             return _ArgumentKey(operand.type, quant, None, operand.subgraph)
         return _ArgumentKey(operand.type, quant, operand.shape, None)
 
@@ -59,6 +59,7 @@ class EagerCall:
             self._compiled = model.compile(eager_device(gpu is not None))
         self._gpu = gpu
         self._outputs = self._compiled.outputs
+        self.takes_any_shape = not any(operand.shape for operand in self._compiled.inputs)
         self._is_quantized = any(output.type.is_quantized for output in self._outputs)
         declared = operation.signature.named_outputs(len(self._outputs))
         positions = {operand.name: at for at, operand in enumerate(self._compiled.inputs)}
@@ -168,11 +169,14 @@ def _environment() -> object:
 def prepare_eager(bound: BoundCall) -> tuple[EagerCall, list[Value]]:
     """Returns the cached or newly compiled EagerCall for `bound`, and its input arrays."""
     arrays: list[Value] = []
-    keys = []
-    for name, listed in bound.tensors.items():
+    keys, signature = [], bound.operation.signature
+    for entry in signature.inputs:
+        name, listed = entry.name, bound.tensors[entry.name]
+        # A vector's length may decide how many outputs there are, as in SPLIT_V.
+        keeps_shape = entry.rank == 1 and signature.outputs[0].at_least is not None
         constants = [argument for argument in listed if isinstance(argument, ConstantArg)]
         arrays += [constant.value for constant in constants if constant.value is not None]
-        keys.append((name, tuple(_ArgumentKey.of(constant.operand) for constant in constants)))
+        keys.append((name, tuple(_ArgumentKey.of(each.operand, keeps_shape) for each in constants)))
     options = tuple(bound.options.items())
     gpu = next((array.driver for array in arrays if isinstance(array, DeviceArray)), None)
     eager = _compile(bound.operation, tuple(keys), options, bound.spec, gpu, _environment())

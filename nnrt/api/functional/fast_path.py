@@ -13,8 +13,8 @@ import numpy as np
 
 from ..._native import call_key
 from ...base.errors import out_of_memory
-from ...tensor.arrays import as_value
-from ...tensor.device_array import DeviceArray, Value, is_on_gpu
+from ...tensor.arrays import imported
+from ...tensor.device_array import DeviceArray, Value
 from .eager import EagerCall
 
 _MAX_FAST_PATHS = 64
@@ -72,15 +72,15 @@ class FastPathCache(dict[bytes | None, FastPath]):
 def gpu_call(
     positional: Sequence[Any], keywords: dict[str, Any]
 ) -> tuple[bytes | None, tuple[Any, ...], dict[str, Any]]:
-    """Imports the GPU tensors among a call's arguments. Returns its key too, as `call_key` would."""
-    values, described, places = [*positional, *keywords.values()], [], []
+    """Imports the GPU tensors among a call's arguments. Returns its key too, like `call_key`."""
+    values = [*positional, *keywords.values()]
+    described, places = values.copy(), []
     for at, value in enumerate(values):
-        if hasattr(value, "__dlpack_device__") and is_on_gpu(value):
-            array = values[at] = as_value(value)
-            assert isinstance(array, DeviceArray)
+        if hasattr(value, "__dlpack_device__"):
+            if (array := imported(value)) is None:
+                continue
+            values[at], described[at] = array, (array.dtype.num, len(array.shape), id(array.driver))
             places.append(at)
-            value = array.dtype.num, len(array.shape), id(array.driver)
-        described.append(value)
     count = len(positional)
     key = call_key((*described, *keywords, places), {}) if places else None
     return (

@@ -1,5 +1,6 @@
 """Generates the functions of `nnrt.ops` from the operations' signatures."""
 
+import difflib
 import functools
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
@@ -15,12 +16,35 @@ from .eager import prepare_eager
 from .fast_path import FastPathCache, distinct_view, gpu_call
 from .symbolic import add_to_model
 
+# What NumPy, PyTorch and ONNX call the operations whose names are spelled quite differently here.
+_SYNONYMS = {
+    "avg_pool2d": "average_pool_2d",
+    "cat": "concatenation",
+    "clamp": "clip",
+    "concatenate": "concatenation",
+    "dense": "fully_connected",
+    "divide": "div",
+    "dot": "batch_matmul",
+    "flip": "reverse",
+    "linear": "fully_connected",
+    "multiply": "mul",
+    "negative": "neg",
+    "permute": "transpose",
+    "sigmoid": "logistic",
+    "stack": "pack",
+    "subtract": "sub",
+    "sum": "reduce_sum",
+    "take": "gather",
+    "unsqueeze": "expand_dims",
+    "where": "select",
+}
+
 
 def python_signature(operation: Operation) -> Signature:
     """Builds the Python signature of an operation's function, with parameters in NNAPI's order.
 
     Parameters are keyword-only from the first required one that follows a default. `dtype`,
-    `scale`, `zero_point` and `out` are appended where they apply.
+    `scale`, `zero_point`, `name` and `out` are appended where they apply.
     """
     signature = operation.signature
     parameters: list[Parameter] = []
@@ -41,7 +65,7 @@ def python_signature(operation: Operation) -> Signature:
         keywords += ["scale", "zero_point"]
     parameters += [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None)
-        for name in [*keywords, "out"]
+        for name in [*keywords, "name", "out"]
         if name not in signature.parameters
     ]
     return Signature(parameters)
@@ -51,8 +75,19 @@ def function_named(name: str) -> Callable[..., Any]:
     """The function of `nnrt.ops` with this name. Raises AttributeError if there is none."""
     operation = None if name.startswith("_") else registry.find(name.removesuffix("_").upper())
     if operation is None or name != operation.function_name:
-        raise AttributeError(f"nnrt.ops has no operation {name!r}; `nnrt ops` lists them")
+        raise AttributeError(f"nnrt.ops has no operation {name!r}; {_advice(name)}")
     return _make_function(operation)
+
+
+def _advice(name: str) -> str:
+    """Suggests the functions that someone who asked for `name` may have meant."""
+    names = [] if name.startswith("_") else function_names()
+    word = _SYNONYMS.get(name.lower(), name.lower())
+    letters = word.replace("_", "")
+    found = [each for each in names if letters == each.replace("_", "")]
+    found = found or sorted((each for each in names if letters in each.replace("_", "")), key=len)
+    found = found[:3] or difflib.get_close_matches(word, names, cutoff=0.7)
+    return f"did you mean {' or '.join(found)}?" if found else "`nnrt ops` lists them"
 
 
 def function_names() -> list[str]:
@@ -79,10 +114,14 @@ def _make_function(operation: Operation) -> Callable[..., Any]:
         if (model := bound.model) is not None:
             if out is not None:
                 raise ModelError(f"{operation.name}: out= is for arrays, not for a model's tensors")
-            return add_to_model(model, bound)
+            symbols = add_to_model(model, bound)
+            if "name" not in operation.signature.parameters and (name := keywords.get("name")):
+                for at, symbol in enumerate(symbols):
+                    symbol.named(f"{name}:{at}" if at else name)
+            return symbols
         eager, arrays = prepare_eager(bound)
         results = eager.run(arrays, out)
-        if key is not None:
+        if key is not None and eager.takes_any_shape:
             fast_paths.insert(key, [*positional, *keywords.values()], eager, arrays)
         return results
 

@@ -1,11 +1,20 @@
 """Symbolic calls: adds a call of `nnrt.ops` to a model as a node."""
 
-import functools
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ...ir.builder import checked_constant
+from ...ir.call import Call
+from ...ir.operand import Operand
 from ...ir.outputs import output_operands
-from ..model import Model, Symbol
+from ..symbol import Symbol
 from .binding import Argument, BoundCall
+
+if TYPE_CHECKING:
+    from ..model import Model
 
 
 def add_to_model(model: Model, bound: BoundCall) -> list[Symbol]:
@@ -23,6 +32,10 @@ def add_to_model(model: Model, bound: BoundCall) -> list[Symbol]:
     for entry in bound.operation.signature.inputs:
         indices = tuple(index_of(argument) for argument in bound.tensors[entry.name])
         inputs[entry.name] = next(iter(indices), None) if entry.at_least is None else indices
-    results = functools.partial(output_operands, bound.operation, bound.spec)
+
+    def results(call: Call) -> Sequence[Operand]:
+        operands = output_operands(bound.operation, bound.spec, call)
+        return operands if bound.shape is None else [replace(operands[0], shape=bound.shape)]
+
     outputs = builder.add_named(bound.operation, inputs, bound.options, results)
     return [Symbol(model, index) for index in outputs]

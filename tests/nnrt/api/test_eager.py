@@ -102,3 +102,9 @@ def test_fast_path_sees_environment_changes(monkeypatch):
     monkeypatch.setenv("NNRT_ISA", "none")
     with pytest.raises(nnrt.InputError, match="NNRT_ISA"):
         ops.neg(x)
+
+
+def test_the_length_of_an_operand_may_decide_the_number_of_outputs():
+    x = np.arange(6, dtype=np.float32)
+    for sizes in ([1, -1], [1, 2, 3], [4, 2]):
+        assert len(ops.split_v(x, np.int32(sizes))) == len(sizes)

@@ -30,7 +30,7 @@ def test_flattening_by_shape_is_one_plan_without_its_arithmetic(dtype):
     for x in (ramp(2, 3, 4), ramp(3, 2, 4), ramp(2, 3, 4)):
         np.testing.assert_array_equal(compiled.run(x)[0], 4 * x.reshape(len(x), -1) ** 2)
         profile = compiled.profile(x)
-        assert (profile.segments, [step.operation for step in profile.steps]) == (1, ["ADD", "MUL"])
+        assert (profile.segments, [step.operation for step in profile.steps]) == (1, ["ADD > MUL"])
 
 
 @pytest.mark.parametrize("rows", [0, 3, 2000])
