@@ -1,14 +1,15 @@
-"""Label files and top-k classes, for the output of a classifier."""
+"""The top classes of a classifier, a segmenter or a detector."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 import nnrt
 from nnrt.plugin import Array, Operand
+
+from .labels import class_names
 
 
 @dataclass(frozen=True)
@@ -20,23 +21,6 @@ class Guess:
     score: float
 
 
-def read_labels(path: Path) -> list[str]:
-    """Reads a UTF-8 file with one class name per line."""
-    try:
-        return parse_labels(path.read_bytes(), str(path))
-    except OSError as error:
-        raise nnrt.FileError(f"cannot read {path}: {error.strerror}") from None
-
-
-def parse_labels(data: bytes, name: str) -> list[str]:
-    """The class names in the bytes of a label file, which an error calls `name`."""
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        raise nnrt.FileError(f"{name} must be UTF-8 text, but {error}") from None
-    return [line.strip() for line in text.rstrip().split("\n")]
-
-
 def real_values(values: Array, operand: Operand) -> Array:
     """Dequantizes the values of a quantized operand to float32. Other values pass through."""
     if not operand.type.is_quantized:
@@ -45,43 +29,50 @@ def real_values(values: Array, operand: Operand) -> Array:
 
 
 def top_classes(scores: Array, labels: Sequence[str], count: int = 5) -> list[list[Guess]]:
-    """Returns the top `count` classes of each batch item. Classes lie along the last axis.
+    """Returns the top `count` classes of each batch item.
 
-    For a segmentation map, a class's score is the fraction of positions where it is the argmax.
+    Classes lie along the last axis longer than 1 or, if the labels fit only that, along axis 1. For
+    a segmentation map, a class's score is the fraction of positions where it is the argmax.
     """
-    classes = scores.shape[-1] if scores.ndim else 1
-    names = _align_labels(labels, classes)
+    scores = np.atleast_2d(scores)
+    axis = max((axis for axis in range(1, scores.ndim) if scores.shape[axis] != 1), default=-1)
+    try:
+        names = class_names(labels, scores.shape[axis])
+    except nnrt.InputError as error:
+        with suppress(nnrt.InputError):
+            class_names(labels, scores.shape[1])
+            return top_classes(np.moveaxis(scores, 1, -1), labels, count)
+        raise error
     if scores.size == 0:
         return []
-    items = scores.reshape(len(scores) if scores.ndim > 1 else 1, -1, classes)
+    items = scores.reshape(len(scores), -1, scores.shape[axis])
+    if items.shape[1] > 1:
+        return top_areas(items.argmax(-1), names, count)
+    return [_ranked(np.arange(item.size), item[0], names, count) for item in items]
+
+
+def top_areas(masks: Array, names: Mapping[int, str], count: int) -> list[list[Guess]]:
+    """Returns the classes that cover most of each class map, scored by their share of it."""
     ranked = []
-    for item in items:
-        row = item[0].astype(np.float64)
-        if len(item) > 1:
-            row = np.bincount(item.argmax(-1), minlength=classes) / len(item)
-        best = np.argsort(-row, kind="stable")[:count].tolist()
-        ranked.append([Guess(index, names[index], float(row[index])) for index in best])
+    for mask in masks:
+        classes, areas = np.unique(np.append(mask, list(names)), return_counts=True)
+        areas -= np.isin(classes, list(names))
+        ranked.append(_ranked(classes, areas / max(mask.size, 1), names, count))
     return ranked
 
 
 def top_detections(
-    classes: Array, scores: Array, labels: Sequence[str], count: int = 5
+    classes: Array, scores: Array, names: Mapping[int, str], count: int = 5
 ) -> list[list[Guess]]:
     """Returns the `count` best detections of each batch item, from their classes and scores."""
-    ranked = []
-    for numbers, row in zip(np.atleast_2d(classes), np.atleast_2d(scores), strict=True):
-        pairs = zip(np.nan_to_num(numbers).ravel().tolist(), row.ravel().tolist(), strict=True)
-        found = [Guess(int(n), labels[int(n)], x) for n, x in pairs if 0 <= n < len(labels)]
-        ranked.append(sorted(found, key=lambda guess: -guess.score)[:count])
-    return ranked
+    rows = zip(np.atleast_2d(classes), np.atleast_2d(scores), strict=True)
+    return [_ranked(np.nan_to_num(n).ravel(), row.ravel(), names, count) for n, row in rows]
 
 
-def _align_labels(labels: Sequence[str], classes: int) -> Sequence[str]:
-    """Returns one label per class, dropping blank lines unless the counts match with them kept."""
-    for names in (labels, [label for label in labels if label]):
-        if len(names) == classes:
-            return names
-        # ImageNet label files often start with a background class that the model lacks.
-        if len(names) == classes + 1 and names[0].lower() == "background":
-            return names[1:]
-    raise nnrt.InputError(f"there are {len(labels)} labels, but the output has {classes} classes")
+def _ranked(classes: Array, scores: Array, names: Mapping[int, str], count: int) -> list[Guess]:
+    best = np.argsort(-scores.astype(np.float64), kind="stable")[:count]
+    numbers = map(int, classes[best])
+    return [
+        Guess(n, names.get(n, f"class {n}"), float(score))
+        for n, score in zip(numbers, scores[best], strict=True)
+    ]

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import warnings
 
 import typer
 
@@ -27,10 +28,16 @@ def make_app() -> typer.Typer:
     return app
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"nnrt: warning: {plain(message)}", file=sys.stderr)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Runs the command line. The exit status is 2 for a user error and 1 for a failed check."""
     try:
-        make_app()(arguments, prog_name="nnrt")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            make_app()(arguments, prog_name="nnrt")
     except nnrt.Error as error:
         print(f"nnrt: {plain(error)}", file=sys.stderr)
         sys.exit(2)

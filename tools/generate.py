@@ -21,7 +21,7 @@ from nnrt.plugin import (
     pass_names,
 )
 
-from .catalog import catalog
+from . import operation_reference
 
 _STUB_HEADER = """\
 # Generated from the registry by `make generated`.
@@ -31,8 +31,9 @@ from typing import Any, TypeAlias
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import TypeVar
 
-from .api.model import Model, Symbol
+from .api.model import Model
 from .api.quantized import Quantized
+from .api.symbol import Symbol
 
 _Data: TypeAlias = Quantized | ArrayLike
 # Result types. If any input is a Symbol, so is the result; the comments describe eager calls.
@@ -44,18 +45,6 @@ _Array = TypeVar("_Array", bound=Symbol, default=NDArray[Any])  # type: ignore[m
 _Either = TypeVar("_Either", bound=Symbol, default=Any)
 
 def __getattr__(name: str) -> Callable[..., Any]: ...
-"""
-
-_TABLE_HEADER = """\
-# Operations
-
-Generated from the registry by `make generated`. Every variant runs on all three devices. IF and
-WHILE are native on the CPU, and elsewhere decide in Python. `quant8` is uint8 and
-`quant8_signed` is int8. [Building graphs](building-graphs.md) explains the keywords that the
-functions share, and [rounding](rounding.md) specifies the quantized arithmetic.
-
-| Operation | NNAPI's code | Variants | On `cpu` | On `cuda` |
-| --- | --: | --- | --- | --- |
 """
 
 _INDEX = '''\
@@ -90,6 +79,7 @@ _OUTPUT_KEYWORDS = {
     "dtype": "DTypeLike | None",
     "scale": "float | None",
     "zero_point": "int | None",
+    "name": "str | None",
     "out": "NDArray[Any] | Quantized | Sequence[Any] | None",
 }
 
@@ -160,19 +150,6 @@ def _annotation(operation: Operation, parameter: inspect.Parameter, result: str)
         text = f"{result} | {'ArrayLike' if sets_result else '_Data'}"
         text = text if declared.at_least is None else f"Sequence[{text}]"
     return f"{text} | None" if parameter.default is None else text
-
-
-def table() -> str:
-    """Returns the text of docs/operations.md: the support table and a section per operation."""
-    rows, sections = [], []
-    for entry in catalog():
-        support = " | ".join(map(entry.runs_on, ("cpu", "cuda")))
-        code = "" if entry.code is None else entry.code
-        link = f"[{entry.name}](#{entry.name.lower()})"
-        rows.append(f"| {link} | {code} | {', '.join(entry.variants)} | {support} |\n")
-        call = textwrap.fill(entry.call, 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
-        sections.append(f"\n## {entry.name}\n\n{call}\n\n{entry.doc}\n")
-    return _TABLE_HEADER + "".join(rows + sections)
 
 
 def arithmetic_rules() -> str:
@@ -255,7 +232,7 @@ def _schema_row(schema: Any) -> tuple[Any, ...]:
 
 FILES = {
     "nnrt/ops.pyi": stub,
-    "docs/operations.md": table,
+    "docs/operations.md": operation_reference.page,
     "docs/arithmetic-rules.md": arithmetic_rules,
     "nnrt/ir/built_ins.py": index,
     "nnrt/formats/onnx/schema_table.py": onnx_schemas,

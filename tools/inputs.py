@@ -1,73 +1,70 @@
-"""Reads a model's inputs from files, or generates random inputs."""
+"""The input arrays for one run of a model: read from files, or random."""
 
-import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
 import nnrt
 from nnrt.plugin import Array, Operand
 
-from .images import Normalization, read_image
-
-ARRAY_FAULTS = (
-    OSError,
-    ValueError,
-    EOFError,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-    TokenError,
-)
+from .data.arrays import StoredArray, archived_arrays
+from .data.samples import converted
+from .data.sources import select_keys
+from .images import Normalization, own_normalization, read_image
 
 
 def read_inputs(
     model: nnrt.Model, paths: Sequence[Path], normalization: Normalization | None = None
 ) -> list[Array]:
-    """Reads all inputs from one `.npz` file, or each from its own `.npy`, `.npz` or image file."""
+    """Reads all inputs from one `.npz` file, or each from its own `.npy`, `.npz` or image file.
+
+    Arrays are found and converted as those of a data set are, but are run as one batch.
+    """
     inputs = model.inputs
     if len(paths) == 1 and len(inputs) > 1 and paths[0].suffix.lower() == ".npz":
         paths = [paths[0]] * len(inputs)
     if len(paths) != len(inputs):
         names = [operand.name for operand in inputs]
         raise nnrt.InputError(f"the model takes the inputs {names}, but got {len(paths)} files")
-    is_array = [path.suffix.lower() in (".npy", ".npz") for path in paths]
-    if normalization is not None and all(is_array):
-        raise nnrt.InputError("--mean and --std apply to images, but every input is an array file")
-    return [
-        _read_array(path, operand, position, is_shared=paths.count(path) > 1)
-        if is_array[position]
-        else read_image(path, operand, normalization or _own_normalization(model, position))
-        for position, (path, operand) in enumerate(zip(paths, inputs, strict=True))
-    ]
+    arrays = []
+    for position, (path, operand) in enumerate(zip(paths, inputs, strict=True)):
+        if path.suffix.lower() in (".npy", ".npz"):
+            key = _key(path, operand, position, is_shared=paths.count(path) > 1)
+            arrays.append(_as_input(path, StoredArray(path, key).whole(), operand, normalization))
+        else:
+            own = own_normalization(model, position)
+            arrays.append(read_image(path, operand, normalization or own))
+    return arrays
 
 
-def _own_normalization(model: nnrt.Model, position: int) -> Normalization | None:
-    """The normalization in the model's file. A quantized input's scale already includes it."""
-    is_float = model.inputs[position].dtype.kind == "f"
-    mean, std = (is_float and model.metadata.normalization(position)) or ((), ())
-    return Normalization(mean, std) if mean and std else None
+def _key(path: Path, operand: Operand, position: int, is_shared: bool) -> str | None:
+    """The name of the input's array in an `.npz` file."""
+    if path.suffix.lower() == ".npy":
+        return None
+    keys = archived_arrays(path)
+    for key in (operand.name, f"input_{position}", f"arr_{position}"):
+        if key in keys:
+            return key
+    if is_shared:
+        raise nnrt.InputError(
+            f"{path} has the arrays {keys}, but neither {operand.name!r} nor input_{position}"
+        )
+    return select_keys(str(path), keys, [operand])[0][0]
 
 
-def _read_array(path: Path, operand: Operand, position: int, is_shared: bool) -> Array:
-    try:
-        with path.open("rb") as file:
-            content = np.load(file, allow_pickle=False)
-            if isinstance(content, np.ndarray):
-                return content
-            keys = [operand.name, f"input_{position}", f"arr_{position}"]
-            keys += content.files if len(content.files) == 1 and not is_shared else []
-            for key in keys:
-                if key in content.files:
-                    return np.asarray(content[key])
-    except ARRAY_FAULTS as error:
-        raise nnrt.FileError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    raise nnrt.InputError(
-        f"{path} has the arrays {content.files}, but neither {operand.name!r} nor input_{position}"
-    )
+def _as_input(
+    path: Path, values: Array, operand: Operand, normalization: Normalization | None
+) -> Array:
+    rank = values.ndim if operand.shape is None else len(operand.shape)
+    if values.ndim == rank - 1:
+        values = values[np.newaxis]
+    elif values.ndim == rank + 1 and len(values) == 1:
+        values = values.reshape(values.shape[1:])
+    if values.dtype == operand.dtype and normalization is None:
+        return values
+    values = converted(f"{path}: input {operand.name!r}", values, operand, normalization)
+    return operand.quant.quantize(values, operand.dtype) if operand.type.is_quantized else values
 
 
 def random_inputs(model: nnrt.Model, seed: int = 0, dynamic: Sequence[int] = (1, 1)) -> list[Array]:

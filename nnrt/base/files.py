@@ -13,13 +13,17 @@ from .errors import FileError
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Opens a temporary file that atomically replaces `path` if the `with` block succeeds.
 
-    On failure, `path` is left untouched. An OSError is raised as a FileError.
+    On failure, `path` is left untouched. An OSError is raised as a FileError. An existing file
+    keeps its permissions, and a symbolic link stays a link to it.
     """
-    temporary = path.parent / f".{path.name}.{os.urandom(8).hex()}.part"
+    target = Path(os.path.realpath(path))
+    temporary = target.parent / f".{target.name[:40]}.{os.urandom(8).hex()}.part"
     try:
         with temporary.open("wb") as file:
+            with suppress(FileNotFoundError):
+                temporary.chmod(target.stat().st_mode & 0o777)
             yield file
-        temporary.replace(path)
+        temporary.replace(target)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}") from None
     finally:

@@ -79,11 +79,11 @@ def test_markup_and_control_codes_in_labels_are_not_interpreted(command, folder)
         (["run", MODEL, "names.txt"], "is not an image"),
         (["run", MODEL, "cut.npy"], "cannot read cut.npy"),
         (["run", MODEL, "cut.png"], "cannot read cut.png"),
-        (["run", MODEL, "wide.npy"], "must be float32, but is float64"),
+        (["run", MODEL, "wide.npy"], "must be float32, but is complex128"),
         (["run", MODEL, "four.npy", "four.npy"], "but got 2 files"),
         (["run", MODEL, "four.npy", "--labels", "few.txt"], "2 labels, but the output has 10"),
         (["run", MODEL, "four.npy", "--labels", "wide.txt"], "must be UTF-8"),
-        (["run", MODEL, "four.npy", "--std", "2"], "apply to images"),
+        (["run", MODEL, "four.npy", "--std", "2", "--normalize", "imagenet"], "either it or them"),
         (["run", MODEL, "four.png", "--std", "0"], "must not be 0"),
         (["run", MODEL, "four.png", "--mean", "grey"], "takes numbers"),
         (["run", MODEL, "four.npy", "-o", "none/out.npz"], "cannot write"),
@@ -94,7 +94,7 @@ def test_markup_and_control_codes_in_labels_are_not_interpreted(command, folder)
 def test_user_error_prints_one_line_and_exits_with_2(command, folder, arguments, words):
     for suffix in ("npy", "png"):
         (folder / f"cut.{suffix}").write_bytes((folder / f"four.{suffix}").read_bytes()[:150])
-    np.save("wide.npy", np.zeros((1, 8, 8, 1)))
+    np.save("wide.npy", np.zeros((1, 8, 8, 1), complex))
     (folder / "few.txt").write_text("a\nb")
     (folder / "wide.txt").write_text("\n".join(NAMES), encoding="utf-16")
     command(*arguments).assert_mistake(words)

@@ -10,10 +10,10 @@ import typer
 
 import nnrt
 
-from ..images import Normalization
+from ..images import IMAGENET, Normalization
 from ..terminal import plain, summarized
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite or .nnrt file.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite, .onnx or .nnrt file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or reference.")]
 Arithmetic = Annotated[
@@ -39,6 +39,13 @@ Mean = Annotated[
     str | None, typer.Option(help="Subtract this from pixels of 0 to 255: one number, or R,G,B.")
 ]
 Std = Annotated[str | None, typer.Option(help="Divide pixels by this, after --mean.")]
+PixelMax = Annotated[
+    float | None,
+    typer.Option(help="Give 1 if --mean and --std are for pixels of 0 to 1, as torchvision's are."),
+]
+Normalize = Annotated[
+    str | None, typer.Option(metavar="imagenet", help="Use ImageNet's mean and std.")
+]
 Report = Annotated[
     Path | None, typer.Option(metavar="OUT.html", help="Write a report as one HTML page.")
 ]
@@ -48,11 +55,17 @@ Dask = Annotated[
 ]
 
 
-def normalization_of(mean: str | None, std: str | None) -> Normalization | None:
-    """Parses --mean and --std. Returns None if neither was given."""
-    if mean is None and std is None:
-        return None
-    return Normalization(_numbers("--mean", mean or "0"), _numbers("--std", std or "1"))
+def normalization_of(
+    mean: str | None, std: str | None, pixel_max: float | None = None, preset: str | None = None
+) -> Normalization | None:
+    """Parses --mean, --std, --pixel-max and --normalize. Returns None if none was given."""
+    if mean is None and std is None and pixel_max is None:
+        if preset is not None and preset.lower() != "imagenet":
+            raise nnrt.InputError(f"--normalize takes imagenet, but got {preset!r}")
+        return IMAGENET if preset else None
+    if preset is not None:
+        raise nnrt.InputError("--normalize sets the mean and std; give either it or them")
+    return Normalization(_numbers("--mean", mean or "0"), _numbers("--std", std or "1"), pixel_max)
 
 
 def warn_of_inexact(operations: Sequence[str]) -> None:

@@ -22,7 +22,19 @@ from ..comparison.results import Result
 from ..data import dask_executor
 from ..report import check_report, print_summary, write_report
 from ..terminal import print_json, showing_progress
-from . import AsJson, Dask, Mean, Report, Shapes, Std, Threads, normalization_of, shapes_of
+from . import (
+    AsJson,
+    Dask,
+    Mean,
+    Normalize,
+    PixelMax,
+    Report,
+    Shapes,
+    Std,
+    Threads,
+    normalization_of,
+    shapes_of,
+)
 
 
 def command(
@@ -60,6 +72,8 @@ def command(
     dask: Dask = None,
     shape: Shapes = None,
     as_json: AsJson = False,
+    pixel_max: PixelMax = None,
+    normalize: Normalize = None,
 ) -> None:
     """Find where and why two models, devices or runtimes differ."""
     names = [name.strip() for option in arithmetic or () for name in option.split(",")]
@@ -83,7 +97,7 @@ def command(
         check_report(report)
     result: Result
     shared: dict[str, Any] = {
-        "normalization": normalization_of(mean, std),
+        "normalization": normalization_of(mean, std, pixel_max, normalize),
         "shapes": shapes_of(shape),
     }
     with dask_executor(dask) as executor, showing_progress() as progress:

@@ -13,7 +13,19 @@ from ..inspection import describe_model
 from ..quantization import quantize
 from ..report import check_report, write_report
 from ..terminal import format_bytes, plain, print_json, print_table, showing_progress
-from . import AsJson, Dask, Mean, ModelPath, Report, Shapes, Std, normalization_of, shapes_of
+from . import (
+    AsJson,
+    Dask,
+    Mean,
+    ModelPath,
+    Normalize,
+    PixelMax,
+    Report,
+    Shapes,
+    Std,
+    normalization_of,
+    shapes_of,
+)
 
 
 def command(
@@ -63,6 +75,8 @@ def command(
     dask: Dask = None,
     shape: Shapes = None,
     as_json: AsJson = False,
+    pixel_max: PixelMax = None,
+    normalize: Normalize = None,
 ) -> None:
     """Quantize a float model, and save it with its recipe, OUTPUT.recipe.json."""
     _check_output(output, path)
@@ -91,7 +105,7 @@ def command(
             max_drop=max_drop,
             min_sqnr=min_sqnr,
             validation=validation,
-            normalization=normalization_of(mean, std),
+            normalization=normalization_of(mean, std, pixel_max, normalize),
             executor=executor,
             progress=progress,
             **{name: value for name, value in choices.items() if value is not None},
@@ -106,7 +120,7 @@ def command(
                 eval_data,
                 shapes=shapes,
                 is_held_out=validation not in (None, calibration),
-                normalization=normalization_of(mean, std),
+                normalization=normalization_of(mean, std, pixel_max, normalize),
                 executor=executor,
                 progress=progress,
             )

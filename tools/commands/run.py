@@ -8,13 +8,15 @@ import typer
 import nnrt
 
 from ..running import run_files
-from ..terminal import print_json, print_table
+from ..terminal import plain, print_json, print_table
 from . import (
     Arithmetic,
     AsJson,
     Device,
     Mean,
     ModelPath,
+    Normalize,
+    PixelMax,
     Shapes,
     Std,
     Threads,
@@ -42,6 +44,16 @@ def command(
     arithmetic: Arithmetic = None,
     shape: Shapes = None,
     as_json: AsJson = False,
+    pixel_max: PixelMax = None,
+    normalize: Normalize = None,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.png", help="Draw the boxes, mask or keypoints on the image."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(help="The least score to draw: 0.5 for boxes, 0.3 for keypoints."),
+    ] = None,
 ) -> None:
     """Run a model on arrays or images."""
     report = run_files(
@@ -49,11 +61,13 @@ def command(
         inputs,
         device=device,
         threads=threads,
-        normalization=normalization_of(mean, std),
+        normalization=normalization_of(mean, std, pixel_max, normalize),
         labels=labels,
         top=top,
         save_to=output,
         arithmetic=arithmetic,
+        draw_to=draw,
+        threshold=threshold,
     )
     warn_of_inexact(report.inexact)
     if as_json:
@@ -75,3 +89,5 @@ def command(
     for guesses in report.top or ():
         rows = [(f"{g.score:.4f}", g.index, g.label) for g in guesses]
         print_table(["score>", "class>", "label"], rows)
+    if draw is not None:
+        print(plain(f"Drew {report.drawn} in {draw}."))

@@ -2,9 +2,11 @@
 
 import math
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.lib import format as npy
 import nnrt
 from nnrt.plugin import Array
 
-from ..inputs import ARRAY_FAULTS
+_FAULTS = (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, TokenError)
 
 
 class StoredArray:
@@ -74,6 +76,6 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except ARRAY_FAULTS as error:
+    except _FAULTS as error:
         reason = getattr(error, "strerror", None) or error
         raise nnrt.FileError(f"cannot read {path}: {reason}") from None

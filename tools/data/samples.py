@@ -12,12 +12,13 @@ from nnrt.plugin import Array, Operand, format_shape, shapes_agree
 
 from ..classes import real_values
 from ..images import Normalization
-from .sources import Columns, ImageFolder, Sample, Spool, from_file, from_object
+from .folders import ImageFolder, holds_images
+from .sources import Columns, Sample, Spool, are_class_indices, from_file, from_object
 
 __all__ = ["Data", "Sample", "Samples"]
 
-# A .npy file, a .npz file or a folder of images; an array, a mapping or a tuple of arrays; or an
-# iterable of arrays, mappings or tuples, each a sample or a batch.
+# A .npy file, a .npz file, an image or a folder of images; an array, a mapping or a tuple of
+# arrays; or an iterable of arrays, mappings or tuples, each a sample or a batch.
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 
@@ -36,8 +37,8 @@ class Samples:
         self.name = str(data) if isinstance(data, str | os.PathLike) else "the data"
         if not inputs:
             raise nnrt.InputError(f"the model has no inputs to take {self.name}")
-        if isinstance(data, str | os.PathLike) and Path(data).is_dir():
-            self._source = ImageFolder(Path(data), inputs, normalization)
+        if isinstance(data, str | os.PathLike) and holds_images(Path(data)):
+            self._source = ImageFolder(Path(data), model, normalization)
             self.skipped, self._normalization = self._source.skipped, None
         elif isinstance(data, str | os.PathLike):
             self._source = from_file(Path(data), inputs)
@@ -68,7 +69,7 @@ class Samples:
             checked = tuple(
                 self._checked_input(f"{place}: input {o.name!r}", v, o) for v, o in pairs
             )
-            if labels is not None and not _are_class_indices(labels):
+            if labels is not None and not are_class_indices(labels):
                 raise nnrt.InputError(
                     f"{place}: a label must be a class's number, but is {labels.squeeze()}"
                 )
@@ -80,22 +81,33 @@ class Samples:
                 f"{subject} must have shape {format_shape(operand.shape)}, "
                 f"but has {format_shape(values.shape)}"
             )
-        is_real = operand.dtype.kind == "f" or operand.type.is_quantized
-        if values.dtype.kind not in ("fiub" if is_real else "iub"):
-            raise nnrt.InputError(f"{subject} must be {operand.dtype}, but is {values.dtype}")
-        if not is_real:
-            return values.astype(operand.dtype)
-        if self._normalization is not None:
-            values = _normalized(values, self._normalization)
-        elif values.dtype == operand.dtype:
-            values = real_values(values, operand)
-        with np.errstate(over="ignore"):
-            values = values.astype(np.float32 if operand.type.is_quantized else operand.dtype)
+        values = converted(subject, values, operand, self._normalization)
         if not np.isfinite(values).all():
             where = np.argwhere(~np.isfinite(values))[0].tolist()
             value = "NaN" if np.isnan(values[tuple(where)]) else "an infinity"
             raise nnrt.InputError(f"{subject} must be finite, but has {value} at {where}")
         return values
+
+
+def converted(
+    subject: str, values: Array, operand: Operand, normalization: Normalization | None
+) -> Array:
+    """Converts data to the input's dtype, or to dequantized float32 for a quantized input."""
+    is_real = operand.dtype.kind == "f" or operand.type.is_quantized
+    if values.dtype.kind not in "fiub":
+        raise nnrt.InputError(f"{subject} must be {operand.dtype}, but is {values.dtype}")
+    if is_real and normalization is not None:
+        values = _normalized(values, normalization)
+    elif values.dtype == operand.dtype:
+        values = real_values(values, operand)
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = values.astype(np.float32 if operand.type.is_quantized else operand.dtype)
+    if not is_real and (result != values).any():
+        raise nnrt.InputError(
+            f"{subject} must be {operand.dtype}, but is {values.dtype}, "
+            f"with the value {values[result != values].flat[0]}"
+        )
+    return result
 
 
 def _is_columns(data: object, inputs: int) -> bool:
@@ -105,12 +117,6 @@ def _is_columns(data: object, inputs: int) -> bool:
     if not isinstance(data[0], np.ndarray):
         return False
     return len(data) == inputs or np.ndim(data[-1]) < data[0].ndim or inputs > 1
-
-
-def _are_class_indices(labels: Array) -> bool:
-    if labels.dtype.kind not in "fiub" or not np.isfinite(labels).all():
-        return False
-    return bool(np.all((labels >= 0) & (labels == labels.astype(np.float64).round())))
 
 
 def _normalized(values: Array, normalization: Normalization) -> Array:

@@ -1,25 +1,24 @@
-"""Sample sources (arrays, files, iterables and image folders), before values are validated."""
+"""Sample sources (arrays, files and iterables), before values are validated."""
 
 import os
 import pickle
 import tempfile
+import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 import nnrt
 from nnrt.plugin import Array, Operand, format_shape
 
-from ..images import Normalization, read_image
 from .arrays import StoredArray, archived_arrays
 
-_LABEL_KEYS = ("y", "labels")
+_LABEL_KEYS = ("y", "labels", "Y", "label", "target", "targets")
 
 
 class Sample(NamedTuple):
@@ -129,23 +128,49 @@ def _blocks(array: Array | StoredArray, rows: int) -> Iterator[Array]:
 def from_file(path: Path, inputs: Sequence[Operand]) -> Columns:
     """The samples in a `.npy` or `.npz` file."""
     if path.suffix.lower() == ".npz":
-        keys, label = _select_keys(str(path), archived_arrays(path), inputs)
+        keys, label = select_keys(str(path), archived_arrays(path), inputs)
+        arrays = [StoredArray(path, key) for key in keys]
         labels = None if label is None else StoredArray(path, label)
-        return Columns(str(path), inputs, [StoredArray(path, key) for key in keys], labels)
+        if (
+            label not in _LABEL_KEYS[:2]
+            and labels is not None
+            and not _may_label(labels, arrays[0])
+        ):
+            warnings.warn(
+                f"{path}: {label!r} is not used, since it is not a class number for each sample",
+                stacklevel=1,
+            )
+            labels = None
+        return Columns(str(path), inputs, arrays, labels)
     if path.suffix.lower() != ".npy":
         problem = (
-            "is not a .npy file, a .npz file or a folder" if path.exists() else "does not exist"
+            "is not a .npy file, a .npz file, an image or a folder"
+            if path.exists()
+            else "does not exist"
         )
         raise nnrt.FileError(f"{path} {problem}")
-    _require_one_input(path, _without_cache(inputs))
+    require_one_input(path, _without_cache(inputs))
     return Columns(str(path), inputs, [StoredArray(path)], None)
+
+
+def _may_label(labels: StoredArray, inputs: StoredArray) -> bool:
+    if labels.shape[:1] != inputs.shape[:1] or len(labels.shape) > 2:
+        return False
+    return are_class_indices(labels.whole())
+
+
+def are_class_indices(labels: Array) -> bool:
+    """Whether all values are whole numbers from 0 on."""
+    if labels.dtype.kind not in "fiub" or not np.isfinite(labels).all():
+        return False
+    return bool(np.all((labels >= 0) & (labels == labels.astype(np.float64).round())))
 
 
 def from_object(name: str, item: Any, inputs: Sequence[Operand], first: int = 0) -> Columns:
     """The samples in an array, a mapping of arrays, or a tuple of inputs and optional labels."""
     place, labels = f"{name}, sample {first}", None
     if isinstance(item, Mapping):
-        keys, label = _select_keys(place, list(item), inputs)
+        keys, label = select_keys(place, list(item), inputs)
         values, labels = [item[key] for key in keys], None if label is None else item[label]
     elif isinstance(item, tuple) or (isinstance(item, list) and item and hasattr(item[0], "shape")):
         values = list(item)
@@ -164,14 +189,15 @@ def from_object(name: str, item: Any, inputs: Sequence[Operand], first: int = 0)
     return Columns(name, inputs, arrays, labels, first)
 
 
-def _select_keys(
+def select_keys(
     place: str, keys: Sequence[str], inputs: Sequence[Operand]
 ) -> tuple[list[str], str | None]:
     """The keys that hold the model's inputs, and the key that holds the labels, if any."""
     if not any(key.startswith("past_key_values.") for key in keys):
         inputs = _without_cache(inputs)
     names = [operand.name for operand in inputs]
-    label = next((key for key in _LABEL_KEYS if key in keys and key not in names), None)
+    candidates = (*_LABEL_KEYS, f"arr_{len(names)}")  # The last is from `np.savez(file, x, y)`.
+    label = next((key for key in candidates if key in keys and key not in names), None)
     others = [key for key in keys if key != label]
     numbered = [[f"{stem}_{n}" for n in range(len(names))] for stem in ("input", "arr")]
     for wanted in (names, ["x"], *numbered, others if len(names) == 1 else []):
@@ -181,7 +207,8 @@ def _select_keys(
     raise nnrt.InputError(f"{place} has the arrays {list(keys)}, but needs {names}{alternative}")
 
 
-def _require_one_input(path: Path, inputs: Sequence[Operand]) -> None:
+def require_one_input(path: Path, inputs: Sequence[Operand]) -> None:
+    """Raises InputError if the model has several inputs, which this file cannot serve."""
     if len(inputs) > 1:
         names = [operand.name for operand in inputs]
         raise nnrt.InputError(f"{path} serves one input; for {names}, use those names in a .npz")
@@ -225,58 +252,3 @@ class Spool:
         with self._path.open("rb") as file:
             for _ in range(self.count):
                 yield pickle.load(file)
-
-
-class ImageFolder:
-    """Samples from the images under a folder, labelled by subfolder.
-    There are labels if the folder has several subfolders and every image is in one. Numeric
-    subfolder names are the class indices; otherwise the classes are numbered in sorted order.
-    """
-
-    def __init__(
-        self, folder: Path, inputs: Sequence[Operand], normalization: Normalization | None
-    ) -> None:
-        _require_one_input(folder, inputs)
-        self._operand, self._normalization = inputs[0], normalization
-        self._paths: list[Path] = []
-        self.skipped = 0
-        readable = {s for s, kind in Image.registered_extensions().items() if kind in Image.OPEN}
-        self._gather(folder, readable - {".h5", ".hdf", ".mpg", ".mpeg", ".ps", ".eps"})
-        self.count = len(self._paths)
-
-        parts = [path.relative_to(folder).parts for path in self._paths]
-        classes = sorted(_visible_folders(folder))
-        self.has_labels = len(classes) > 1 and all(len(part) > 1 for part in parts)
-        numbers = {name: number for number, name in enumerate(classes)}
-        with suppress(ValueError):
-            numbers = {name: int(name) for name in classes}
-        self._labels = [np.array([numbers[p[0]]]) if self.has_labels else None for p in parts]
-
-    def __iter__(self) -> Iterator[Sample]:
-        for number, (path, label) in enumerate(zip(self._paths, self._labels, strict=True)):
-            image = read_image(path, self._operand, self._normalization)
-            yield Sample((image,), label, f"{path}, sample {number}")
-
-    def _gather(self, folder: Path, suffixes: set[str]) -> None:
-        try:
-            entries = sorted(folder.iterdir())
-        except OSError as error:
-            raise nnrt.FileError(f"cannot read {folder}: {error.strerror}") from None
-        for entry in entries:
-            is_cycle = entry.is_symlink() and folder.resolve().is_relative_to(entry.resolve())
-            if _is_hidden(entry) or is_cycle:
-                self.skipped += 1
-            elif entry.is_dir():
-                self._gather(entry, suffixes)
-            elif entry.suffix.lower() in suffixes:
-                self._paths.append(entry)
-            else:
-                self.skipped += 1
-
-
-def _is_hidden(path: Path) -> bool:
-    return path.name.startswith(".") or path.name == "__MACOSX"
-
-
-def _visible_folders(folder: Path) -> list[str]:
-    return [entry.name for entry in folder.iterdir() if entry.is_dir() and not _is_hidden(entry)]

@@ -11,7 +11,7 @@ from nnrt.plugin import Array, Node, Operand, OperandType, QuantParams, make_nod
 
 from .calibration import SampleRunner
 from .editor import ModelEditor
-from .hybrid_weights import HybridWeights, round_rows
+from .hybrid_weights import BlockedWeights, round_rows
 from .integer_converter import ConversionResult
 from .layers import WeightedLayer, weighted_layers
 from .moments import input_key, input_moments
@@ -50,7 +50,7 @@ class HybridConverter:
             for key, factors in self._factors.items():
                 moments[key].divide(factors)
             self._moments = moments if recipe.correct else {}
-        self._rounded: dict[tuple[int, int], HybridWeights] = {}
+        self._rounded: dict[tuple[int, int], BlockedWeights] = {}
 
     @property
     def smoothed(self) -> list[str]:
@@ -112,7 +112,7 @@ class HybridConverter:
             i for i, x in found if x is not None and x.ndim == 2 and x.size and np.isfinite(x).all()
         ]
 
-    def _round(self, index: int, bits: int, layer: WeightedLayer | None) -> HybridWeights:
+    def _round(self, index: int, bits: int, layer: WeightedLayer | None) -> BlockedWeights:
         """Rounds a layer's weights or a table. Tied ones are rounded once, for the layer."""
         readers = self._editor.consumers(index)
         layer = layer or next((self._layers[n] for n in readers if n in self._layers), None)
@@ -178,7 +178,7 @@ class _Builder:
         like = Operand(OperandType.TENSOR_INT8, name=self.editor.operands[original].name)
         return self.editor.add(like.with_value(np.ascontiguousarray(values)))
 
-    def matrix(self, index: int, bits: int, rounded: HybridWeights) -> Mapping[str, int]:
+    def matrix(self, index: int, bits: int, rounded: BlockedWeights) -> Mapping[str, int]:
         if (index, bits) not in self._matrices:
             codes, is_blocked = rounded.codes, rounded.scales.shape[1] > 1
             codes = codes[:, ::2] & 15 | codes[:, 1::2] << 4 if bits == 4 else codes

@@ -16,7 +16,7 @@ _CENTERING = 0.9  # Under 1, so that float32 sums leave the covariance positive 
 _FRACTIONS = np.linspace(1.1, 0.62, 17, dtype=np.float32)  # Of the scale that just fits, to try.
 
 
-class HybridWeights(NamedTuple):
+class BlockedWeights(NamedTuple):
     """Symmetric integer weights, with a scale for each row and block."""
 
     codes: Array  # int8 [rows, depth]
@@ -31,7 +31,7 @@ def round_rows(
     moments: InputMoments | None,
     has_bias: bool = False,
     damping: float = 0,
-) -> HybridWeights:
+) -> BlockedWeights:
     """Quantizes [groups, rows, depth] weights. A `block_size` of 0 gives each row one scale."""
     groups, rows, depth = weights.shape
     size, bounds = block_size or depth, (-8, 7) if bits == 4 else (-127, 127)
@@ -67,7 +67,7 @@ def round_rows(
                 errors[:, chunk] += np.einsum(
                     "grk,gk->gr", rounded * steps - exact, mean[:, columns]
                 )
-    return HybridWeights(
+    return BlockedWeights(
         codes.reshape(-1, depth), scales.reshape(groups * rows, -1), errors.ravel()
     )
 

@@ -93,8 +93,13 @@ def case(
 
 def suite_cases(names: Collection[str] = ()) -> Iterator[Case]:
     """Yields the suite's cases in all variants and forms, for the named operations or for all."""
+    return _expanded(definitions(), names)
+
+
+def definitions() -> list[CaseDef]:
+    """The suite's cases as they were written."""
     _import_case_modules()
-    return _expanded(list(_definitions.values()), names)
+    return list(_definitions.values())
 
 
 def script_cases(path: Path, names: Collection[str] = ()) -> Iterator[Case]:
