@@ -8,19 +8,30 @@ NATIVE_SOURCES := $(shell find native -type f)
 # The install lists the modules, so it is repeated when a folder gains or loses a file.
 PACKAGE_FOLDERS := $(shell find nnrt operations tools -type d -not -name __pycache__)
 CPP_FILES := $(shell find . -type d \( -name build -o -name $(VENV) \) -prune -false -o -name '*.cpp' -o -name '*.cu' -o -name '*.h')
+install = (echo "Building nnrt. The first time, compiling the kernels takes a few minutes." && \
+	rm -f $(VENV)/.built && \
+	NNRT_BUILD_ISAS=$(1) $(PIP) install --no-build-isolation --editable . && \
+	$(VENV)/bin/python -m compileall -q nnrt operations tools)
 CONFIGURE_REPLAY := cmake -S native -G Ninja -DCMAKE_BUILD_TYPE=Release \
 	-DNNRT_MAIN=$(CURDIR)/tests/emulation/replay.cpp
 
-.PHONY: demo build test test-avx512 test-arm test-installs lint format generated interface clean
-.PHONY: test-arm-oracles bench test-gpu bench-gpu gpu-build sanitize sanitize-threads sanitized-build fuzz
+.PHONY: demo build test test-avx512 test-avxvnni test-arm test-installs lint format generated interface clean
+.PHONY: test-arm-oracles bench docs test-ptx test-gpu bench-gpu gpu-build gpu-data gpu-report
+.PHONY: sanitize sanitize-threads sanitized-build test-planted fuzz
 
-demo: build $(VENV)/.demo
+# Unless a full build is at hand, this one has only the instruction set that the demo runs on.
+demo: $(VENV)/.build
+	@$(MAKE) --no-print-directory --question build || $(call install,newest)
+	@$(MAKE) --no-print-directory --silent $(VENV)/.demo
 	$(VENV)/bin/nnrt demo
 
 build: $(VENV)/.built
 
 test: build $(VENV)/.test
 	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n auto --maxprocesses 8 --dist worksteal
+
+docs: build $(VENV)/.docs
+	$(VENV)/bin/mkdocs build --strict --quiet
 
 bench: build $(VENV)/.bench
 	$(VENV)/bin/python benchmarks/models.py
@@ -30,27 +41,64 @@ bench: build $(VENV)/.bench
 	$(VENV)/bin/python benchmarks/startup.py
 	$(VENV)/bin/python benchmarks/flagship.py
 
-# These two fetch nothing. They use the packages of GPU_PYTHON, which docs/gpu.md lists.
-CUDA_TESTS := tests/nnrt/backends/cuda
-ON_GPU := NNRT_TEST_GPU=1 PYTHONPATH=$(CURDIR)/build/gpu $(GPU_PYTHON)
+GPU_TESTS := tests/nnrt/backends/cuda tests/nnrt/api/test_torch.py \
+	$(wildcard tests/operations/test_*_golden.py) tests/operations/test_binary_op.py \
+	$(foreach name,emulator nvrtc,--ignore tests/nnrt/backends/cuda/test_$(name).py)
 
+# Runs the GPU tests on the PTX that NVRTC emits, and requires every kernel instance to be launched.
+test-ptx: export NNRT_TEST_PTX := $(CURDIR)/build/ptx-launches.txt
+test-ptx: build $(VENV)/.test
+	rm -f $(NNRT_TEST_PTX)
+	NNRT_TEST_CUDA=1 OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n auto $(GPU_TESTS)
+	PYTHONPATH=tests $(VENV)/bin/python -W ignore::RuntimeWarning -m support.emulator.ptx
+
+# For a machine with a card and no network, with the packages of GPU_PYTHON that docs/gpu.md lists.
+# REHEARSE=1 uses the emulator in place of the card.
+NNRT_TEST_DATA ?= ../shared
+GPU_DATA := build/gpu-data
+GPU_MODELS := resnet8_int8 kws_dscnn_int8 mobilenet_v2_1.0_224_int8
+GPU_REPORT ?= build/gpu-report.txt
+ON_GPU := $(if $(REHEARSE),,NNRT_TEST_GPU=1) NNRT_REQUIRE_DATA=1 NNRT_TEST_DATA=$(GPU_DATA) \
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/build/gpu $(GPU_PYTHON)
+
+gpu-report: SHELL := bash
+gpu-report:
+	mkdir -p $(dir $(GPU_REPORT))
+	set -o pipefail; { $(if $(REHEARSE),echo A rehearsal on the emulator,nvidia-smi) && \
+		time $(MAKE) --keep-going test-gpu bench-gpu; } 2>&1 | tee $(GPU_REPORT)
+
+# The time limit leaves room for the benchmarks, even if a test hangs.
 test-gpu: gpu-build
-	$(ON_GPU) -m pytest -n 4 $(CUDA_TESTS) tests/nnrt/api/test_torch.py \
-		tests/operations/test_*_golden.py tests/operations/test_binary_op.py \
-		--ignore $(CUDA_TESTS)/test_emulator.py --ignore $(CUDA_TESTS)/test_nvrtc.py
+	$(if $(REHEARSE),,timeout --signal INT --kill-after 10 360) \
+		env $(ON_GPU) -m pytest -n auto --maxprocesses 12 --dist worksteal --tb short $(GPU_TESTS)
 
 bench-gpu: gpu-build
-	$(ON_GPU) benchmarks/gpu.py
+	$(ON_GPU) benchmarks/gpu.py $(if $(REHEARSE),--dry-run)
 
-gpu-build:
-	$(GPU_PYTHON) -m pip --quiet install --no-index --no-deps --no-build-isolation --upgrade \
-		--target build/gpu .
+gpu-build: gpu-data
+	NNRT_BUILD_ISAS=newest $(GPU_PYTHON) -m pip --quiet install --no-index --no-deps \
+		--no-build-isolation --config-settings build-dir=build/gpu-objects --upgrade --target build/gpu .
+
+gpu-data: $(GPU_DATA)
+
+$(GPU_DATA):
+	rm -rf $@.part && mkdir -p $@.part/models $@.part/specs
+	cp -RL --no-preserve=mode $(NNRT_TEST_DATA)/cts $@.part
+	cp -RL --no-preserve=mode $(NNRT_TEST_DATA)/specs/golden $@.part/specs
+	cp $(foreach name,$(GPU_MODELS),$(NNRT_TEST_DATA)/models/$(name).*) $@.part/models
+	mv $@.part $@
 
 # The kernels of other processors, under emulators. docs/platforms.md lists what to install.
 test-avx512: build/recording
-	$(CONFIGURE_REPLAY) -B build/replay-avx512 -DNNRT_LEAVE_OUT="baseline;avx2"
+	$(CONFIGURE_REPLAY) -B build/replay-avx512 -DNNRT_LEAVE_OUT="baseline;avx2;avxvnni"
 	cmake --build build/replay-avx512
-	tests/emulation/bochs.sh build/replay-avx512/_native $< build/bochs
+	tests/emulation/bochs.sh build/replay-avx512/_native $< build/bochs avx512
+
+test-avxvnni: build/recording
+	$(CONFIGURE_REPLAY) -B build/replay-avxvnni -DNNRT_LEAVE_OUT="baseline;avx2;avx512" \
+		-DCMAKE_CXX_FLAGS=-DNNRT_VNNI_AS_AVX512
+	cmake --build build/replay-avxvnni
+	tests/emulation/bochs.sh build/replay-avxvnni/_native $< build/bochs-avxvnni avxvnni
 
 test-arm-oracles: build $(VENV)/.test
 	tests/emulation/arm64_oracles.sh build/arm64
@@ -86,8 +134,14 @@ sanitize-threads:
 		tests/safety/thread_pool_stress.cpp native/runtime/thread_pool.cpp native/runtime/cancel_token.cpp
 	build/thread_pool_stress
 
+# Shows that the sanitized build catches planted faults. One instruction set is enough for that.
+test-planted: SANITIZED_ISAS := -DNNRT_LEAVE_OUT="avx512;avxvnni;avx2;neon"
+test-planted: sanitized-build
+	$(SANITIZED) pytest --quiet tests/safety/test_planted_faults.py
+
 sanitized-build: build $(VENV)/.test
-	$(VENV)/bin/cmake -S native -B build/sanitize -G Ninja -DNNRT_SANITIZE=ON $(CMAKE_ARGS) \
+	$(VENV)/bin/cmake -S native -B build/sanitize -G Ninja -DNNRT_SANITIZE=ON \
+		-DNNRT_BUILD_ISAS=host -DNNRT_LEAVE_OUT= $(SANITIZED_ISAS) $(CMAKE_ARGS) \
 		-DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python \
 		-Dpybind11_DIR=$$($(VENV)/bin/python -m pybind11 --cmakedir)
 	$(VENV)/bin/cmake --build build/sanitize
@@ -127,12 +181,10 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) install --upgrade 'pip>=25.1'
 
-$(addprefix $(VENV)/.,build demo test lint bench): $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(addprefix $(VENV)/.,build demo test lint bench docs): $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(PIP) install --group $*
 	touch $@
 
 $(VENV)/.built: $(VENV)/.build $(NATIVE_SOURCES) $(PACKAGE_FOLDERS)
-	@echo "Building nnrt. The first time, compiling the kernels takes a few minutes."
-	$(PIP) install --no-build-isolation --editable .
-	$(VENV)/bin/python -m compileall -q nnrt operations tools
+	@$(call install,$${NNRT_BUILD_ISAS:-host})
 	touch $@

@@ -29,9 +29,13 @@ std::vector<std::string> processor_isas() {
     return isas;
   }
   isas.push_back("avx2");
-  if (unsigned a, b, c, d; __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & 1 << 4)) {
-    isas.push_back("avxvnni");
-  }
+#ifdef NNRT_VNNI_AS_AVX512
+  const bool has_vnni = __builtin_cpu_supports("avx512vnni");
+#else
+  unsigned a, b, c, d;
+  const bool has_vnni = __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & 1 << 4);
+#endif
+  if (has_vnni) isas.push_back("avxvnni");
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512vnni")) {

@@ -67,14 +67,19 @@ NNRT_INLINE F32 dot(F32 acc, F32 a, F32 b) {
   return acc;
 }
 #ifdef NNRT_HAS_BYTE_DOT
-// Without {vex}, these would assemble to their AVX-512 encodings.
+// Without {vex}, these assemble to their AVX-512 encodings, which `make test-avxvnni` emulates.
+#ifdef NNRT_VNNI_AS_AVX512
+#define NNRT_VEX
+#else
+#define NNRT_VEX "%{vex%} "
+#endif
 NNRT_INLINE I32 dot(I32 acc, I16 a, I16 b) {
-  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
+  asm(NNRT_VEX "vpdpwssd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
   return acc;
 }
 using DotByte = uint8_t;
 NNRT_INLINE I32 dot(I32 acc, Vector<DotByte> a, Vector<int8_t> b) {
-  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
+  asm(NNRT_VEX "vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
   return acc;
 }
 #else

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Boots Linux on Bochs's Ice Lake processor, with the replay program as its only process.
-# Usage: bochs.sh PROGRAM RECORDING FOLDER
+# Usage: bochs.sh PROGRAM RECORDING FOLDER ISA
 set -euo pipefail
 program=$(realpath "$1") recording=$(realpath "$2")
 mkdir -p "$3"/{root,disc}
@@ -22,7 +22,7 @@ excused='tests/operations/test_elementwise.py::test_casts[float64]/uint64'
 # Linux does not boot with Bochs 2.7's versions of the features that are cleared here.
 cat >disc/isolinux.cfg <<END
 default linux initrd=initrd console=ttyS0,115200 quiet mitigations=off cryptomgr.notests \
-clearcpuid=xsaves,xsavec,fsrm,pku -- /recording avx512 $excused
+clearcpuid=xsaves,xsavec,fsrm,pku -- /recording $4 $excused
 END
 genisoimage -quiet -o disc.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table disc
 

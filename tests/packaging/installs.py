@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -51,11 +52,17 @@ def check_contents(wheel):
         for folder, place in PLACES.items()
         for path in run("git", "ls-files", cwd=ROOT / folder).splitlines()
     }
+    assert wheel.stat().st_size < 15e6, f"the wheel has {wheel.stat().st_size} bytes"
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if not name.endswith("/")}
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
     found = {name for name in names if ".dist-info/" not in name and not name.endswith(".so")}
     assert found == expected, f"missing: {expected - found}; stray: {found - expected}"
+
+
+def oldest_dependencies():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return [each.replace(">=", "==") for each in project["dependencies"]]
 
 
 def use(programs):
@@ -86,9 +93,13 @@ def main(pythons, work):
         run(programs / "pip", "wheel", "--no-deps", "--wheel-dir", wheels, sdist)
         (wheel,) = wheels.iterdir()
         check_contents(wheel)
-        for kind, source in {"wheel": wheel, "sdist": sdist, "git": f"git+{ROOT.as_uri()}"}.items():
+        print(f"{wheel.name}: {wheel.stat().st_size / 1e6:.1f} MB")
+        sources = {"wheel": [wheel], "sdist": [sdist], "git": [f"git+{ROOT.as_uri()}"]}
+        if number == 0:
+            sources["oldest dependencies"] = [wheel, *oldest_dependencies()]
+        for kind, source in sources.items():
             programs = new_environment(python, work / "user")
-            run(programs / "pip", "install", "--no-compile", source)
+            run(programs / "pip", "install", "--no-compile", *source)
             version = run(programs / "python", "--version").strip()
             print(f"{version}, {kind}: {use(programs)}", flush=True)
 
