@@ -19,7 +19,7 @@ CONFIGURE_REPLAY := cmake -S native -G Ninja -DCMAKE_BUILD_TYPE=Release \
 .PHONY: test-arm-oracles bench docs test-ptx test-gpu bench-gpu gpu-build gpu-data gpu-report
 .PHONY: sanitize sanitize-threads sanitized-build test-planted fuzz
 
-# Unless a full build is at hand, this one has only the instruction set that the demo runs on.
+# Unless a full build is at hand, this one leaves out all between the baseline and the newest.
 demo: $(VENV)/.build
 	@$(MAKE) --no-print-directory --question build || $(call install,newest)
 	@$(MAKE) --no-print-directory --silent $(VENV)/.demo

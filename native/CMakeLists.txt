@@ -43,7 +43,7 @@ target_compile_definitions(_native PRIVATE $<$<BOOL:${NNRT_SANITIZE}>:NNRT_SANIT
 
 set(NNRT_LEAVE_OUT "" CACHE STRING "Instruction sets to leave out, for a quicker build")
 set(NNRT_BUILD_ISAS all CACHE STRING
-    "The instruction sets to build: all, those of this `host`, or its `newest`")
+    "The instruction sets to build: all, those of this `host`, or its `newest` and the baseline")
 
 include(CheckCXXCompilerFlag)
 include(CheckCXXSymbolExists)
@@ -51,7 +51,7 @@ include(CheckCXXSymbolExists)
 # Compiles all kernels for one instruction set, in namespace nnrt::<isa>, against simd/<header>.
 # The compiler defines `feature` for a processor that has it. Calls come newest first.
 function(add_instruction_set isa header feature)
-  if(isa IN_LIST NNRT_LEAVE_OUT OR (NNRT_BUILD_ISAS STREQUAL "newest" AND has_instruction_set))
+  if(isa IN_LIST NNRT_LEAVE_OUT OR (feature AND NNRT_BUILD_ISAS STREQUAL "newest" AND has_newer))
     return()
   endif()
   if(feature AND NOT NNRT_BUILD_ISAS STREQUAL "all")
@@ -69,7 +69,7 @@ function(add_instruction_set isa header feature)
     target_precompile_headers(${isa} PRIVATE <immintrin.h>)
   endif()
   target_link_libraries(_native PRIVATE ${isa})
-  set(has_instruction_set ON PARENT_SCOPE)
+  set(has_newer ON PARENT_SCOPE)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

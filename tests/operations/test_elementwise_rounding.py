@@ -211,5 +211,5 @@ def test_fast_rules_agree_on_all_pairs_of_inputs(rng, function, dtype):
         a, b = (Quantized(v, x.scale, x.zero_point) for v, x in zip(pairs, (a, b), strict=True))
         model = model_of(functools.partial(function, scale=y.scale, zero_point=y.zero_point), a, b)
         check_model(model, *pairs)
-        used |= {step.kernel for step in model.compile().profile(*pairs).steps}
+        used |= {step.kernel for step in model.compile(threads=1).profile(*pairs).steps}
     assert (f"fitted_sum_{dtype}" in used) == (function in (ops.add, ops.sub))

@@ -189,8 +189,5 @@ def _capped(cap: str) -> CpuBackend:
         raise InputError(f"NNRT_ISA must be one of {', '.join(_CAPS)}, but is {cap!r}")
     allowed = [isa for isa in _native.supported_isas() if not cap or isa in _CAPS[cap]]
     if not allowed:
-        raise UnsupportedError(
-            f"this build has no kernels for {f'NNRT_ISA={cap}' if cap else 'this processor'}; "
-            "`make build` adds them"
-        )
+        raise UnsupportedError(f"this build has no kernels for {cap or 'this processor'}")
     return CpuBackend(allowed[-1])

@@ -67,7 +67,7 @@ class Residual(nn.Module):
         self.depthwise, self.project = nn.Conv2d(4, 4, 3, padding=1, groups=4), nn.Conv2d(4, 4, 1)
 
     def forward(self, x):
-        y = x + self.project(functional.hardtanh(self.depthwise(x), 0, 6))
+        y = x + self.project(functional.hardtanh(self.depthwise(x), 0.0, 6.0))
         return torch.cat([y * torch.sigmoid(x), y - x], 1)
 
 
