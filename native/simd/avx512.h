@@ -1,14 +1,7 @@
 // SIMD primitives for AVX-512 (F, BW, DQ, VL) with VNNI. baseline.h documents their semantics.
 #pragma once
 
-// GCC 12 warns about the deliberately undefined vectors inside its own intrinsics.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <immintrin.h>
-#pragma GCC diagnostic pop
+#include "simd/x86_intrinsics.h"
 
 #define NNRT_VECTOR_BYTES 64
 #define NNRT_HAS_BYTE_DOT

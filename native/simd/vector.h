@@ -38,8 +38,8 @@ NNRT_INLINE void copy_lanes(void* to, const void* from, int bytes) {
   if (bytes < 0 || bytes > 2 * Piece) __builtin_unreachable();
   if (bytes >= Piece) {
     __builtin_memcpy(to, from, Piece);
-    __builtin_memcpy(static_cast<char*>(to) + bytes - Piece,
-                     static_cast<const char*>(from) + bytes - Piece, Piece);
+    const unsigned last = bytes - Piece;
+    __builtin_memcpy(static_cast<char*>(to) + last, static_cast<const char*>(from) + last, Piece);
   } else if constexpr (Piece > sizeof(V{}[0])) {
     copy_lanes<V, Piece / 2>(to, from, bytes);
   }

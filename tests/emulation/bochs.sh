@@ -19,6 +19,8 @@ ln -f "$recording" root/recording
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 disc/
 # Bochs's vcvttsd2usi takes 2^63 and above for overflows, which a processor converts.
 excused='tests/operations/test_elementwise.py::test_casts[float64]/uint64'
+# On these float16 chains, even the avx2 kernels give other results under Bochs than on a processor.
+excused+=',tests/nnrt/plan/test_fusion.py::test_random_elementwise_graphs_keep_their_results[float16]/float16'
 # Linux does not boot with Bochs 2.7's versions of the features that are cleared here.
 cat >disc/isolinux.cfg <<END
 default linux initrd=initrd console=ttyS0,115200 quiet mitigations=off cryptomgr.notests \

@@ -145,7 +145,7 @@ std::string compare(const char* actual, const Output& output) {
          ", not " + std::to_string(uint8_t(*wanted));
 }
 
-// Replays a run; returns a failure message or "". `skipped`, "<run>/<dtype>", exempts outputs.
+// Replays a run; returns a failure message or "". `skipped` lists exempt "<run>/<dtype>".
 std::string replay(const Run& run, const Catalog& catalog, const std::string& skipped) {
   std::map<int64_t, GuardedBuffer> blocks;
   // The size of prepacked weights depends on the instruction set, so the pack kernel supplies it.
@@ -181,7 +181,7 @@ std::string replay(const Run& run, const Catalog& catalog, const std::string& sk
   }
   if (run.expects_error) return "no kernel reported the expected error";
   for (const Output& output : run.outputs) {
-    if (skipped == run.name + "/" + output.dtype) continue;
+    if (skipped.find(run.name + "/" + output.dtype) != std::string::npos) continue;
     const std::string message = compare(memory_of(output.buffer, 0), output);
     if (!message.empty()) return output.dtype + " " + message;
   }
@@ -235,7 +235,7 @@ int main(int count, char** arguments) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const std::string isa = nnrt::supported_isas().back();
   if (count < 3 || isa != arguments[2]) {
-    std::printf("usage: replay RECORDING ISA [SKIPPED_OUTPUT], where ISA is %s\n", isa.c_str());
+    std::printf("usage: replay RECORDING ISA [SKIPPED,OUTPUTS], where ISA is %s\n", isa.c_str());
     return 2;
   }
   for (int signal : {SIGSEGV, SIGILL, SIGBUS, SIGFPE}) std::signal(signal, nnrt::report_crash);
