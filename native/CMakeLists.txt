@@ -65,7 +65,8 @@ function(add_instruction_set isa header feature)
   target_compile_definitions(${isa} PRIVATE NNRT_ISA=${isa} NNRT_ISA_HEADER="simd/${header}")
   target_compile_options(${isa} PRIVATE ${ARGN} -fno-exceptions -fno-tree-vectorize)
   if(header MATCHES "^avx")
-    target_precompile_headers(${isa} PRIVATE simd/x86_intrinsics.h)
+    # Parsing immintrin.h takes longer than compiling most kernels.
+    target_precompile_headers(${isa} PRIVATE <immintrin.h>)
   endif()
   target_link_libraries(_native PRIVATE ${isa})
   set(has_newer ON PARENT_SCOPE)
@@ -73,7 +74,9 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2_flags -mavx2 -mfma -mf16c -mbmi2)
-  add_instruction_set(avx512 avx512.h __AVX512VNNI__ ${avx2_flags}
+  # GCC 12 warns about the deliberately undefined vectors inside its own AVX-512 intrinsics.
+  set(quiet -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  add_instruction_set(avx512 avx512.h __AVX512VNNI__ ${avx2_flags} ${quiet}
                       -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
   check_cxx_compiler_flag(-mavxvnni has_avxvnni)
   if(has_avxvnni)

@@ -1,6 +1,7 @@
 """Entry point of the `nnrt` command line."""
 
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -34,6 +35,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Runs the command line. The exit status is 2 for a user error and 1 for a failed check."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Labels and names need not fit the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -3,6 +3,7 @@
 import ast
 import csv
 import io
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from typing import Any
 import nnrt
 
 _NUMBERED = re.compile(r"([0-9]{1,9})(?:\s*[:;,=]\s*|[.)]?\s+)(\S.*)")
+_NUMBER_COLUMNS = ("index", "id", "class_id", "number", "class", "label", "")
+_NAME_COLUMNS = ("display_name", "name", "class_name", "label", "class")
 _MAX_LITERAL_BYTES = 1 << 23
 
 
@@ -38,12 +41,28 @@ def parse_labels(data: bytes, name: str) -> list[str]:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return _lines_of(parse(text.strip()))
     lines = [line.strip() for line in text.rstrip().split("\n")]
-    if header := re.match(r'(?i)"?(?:index|id|class|class_id|label|number|)"?([,;\t])', lines[0]):
-        with suppress(csv.Error):
-            rows = [row for row in csv.reader(lines[1:], delimiter=header[1]) if any(row)]
-            if rows and all(row[0].isdecimal() for row in rows):
-                return [f"{row[0]} {row[-1]}" for row in rows]
+    with suppress(csv.Error):
+        return _table_lines(lines) or lines
     return lines
+
+
+def _table_lines(lines: Sequence[str]) -> list[str]:
+    """The rows of a table whose header names a column of numbers and one of names, or nothing."""
+    for (at, line), delimiter in itertools.product(enumerate(lines[:10]), ",;\t"):
+        header = [
+            cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter), [])
+        ]
+        number = next((header.index(each) for each in _NUMBER_COLUMNS if each in header), None)
+        name = next((header.index(each) for each in _NAME_COLUMNS if each in header), None)
+        if number is None or name is None or number == name:
+            continue
+        rows = csv.reader(lines[at + 1 :], delimiter=delimiter)
+        cells = [
+            (row[number].strip(), row[name].strip()) for row in rows if row[max(number, name) :]
+        ]
+        pairs = [(key.removesuffix(".0"), label) for key, label in cells]
+        return [f"{key} {label or key}" for key, label in pairs if key.isdecimal()]
+    return []
 
 
 def _lines_of(value: Any) -> list[str]:
@@ -78,4 +97,7 @@ def class_names(labels: Sequence[str], classes: int | None = None) -> dict[int, 
         # ImageNet label files often start with a background class that the model lacks.
         if len(names) - 1 == classes and names[0].strip("_").lower() == "background":
             return dict(enumerate(names[1:]))
-    raise nnrt.InputError(f"there are {len(labels)} labels, but the output has {classes} classes")
+    raise nnrt.InputError(
+        f"there are {len(labels)} labels, but the output has {classes} classes; "
+        f"the first is {''.join(labels[:1])[:40]!r}"
+    )

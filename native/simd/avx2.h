@@ -2,7 +2,7 @@
 // compiled twice: as `avx2`, and with the dot products of AVX-VNNI as `avxvnni`.
 #pragma once
 
-#include "simd/x86_intrinsics.h"
+#include <immintrin.h>
 
 #define NNRT_VECTOR_BYTES 32
 #ifdef __AVXVNNI__

@@ -1,7 +1,7 @@
 // SIMD primitives for AVX-512 (F, BW, DQ, VL) with VNNI. baseline.h documents their semantics.
 #pragma once
 
-#include "simd/x86_intrinsics.h"
+#include <immintrin.h>
 
 #define NNRT_VECTOR_BYTES 64
 #define NNRT_HAS_BYTE_DOT

@@ -27,6 +27,7 @@ def ranking(text, scores=SCORES[None]):
         "1. red\n2. green\n3. blue",
         "0 background\n2 green\n1 red\n3 blue",
         'index,mid,display_name\n1,/m/1,green\n0,/m/0,"red"\n2,/m/2,blue',
+        "Colours\n\nName; ID;note;\ngreen;1;a;\nred;0;;\nblue;2.0;b;",
         '["red", "green", "blue"]',
         '{"1": ["n1", "green"], "0": ["n0", "red"], "2": ["n2", "blue"]}',
         "{0: 'red',\n 1: 'green',\n 2: 'blue'}",
