@@ -9,6 +9,7 @@ from nnrt import Quantized, Symbol, ops
 
 def calls(symbol: Symbol, array: NDArray[Any], quantized: Quantized) -> None:
     assert_type(ops.softmax(symbol), Symbol)
+    assert_type((1 - symbol)[0].reshape(-1, 2) @ array > 0, Symbol)
     assert_type(ops.sub(1.0, symbol), Symbol)
     assert_type(ops.conv_2d(symbol, quantized, array), Symbol)
     assert_type(ops.concatenation([symbol, symbol]), Symbol)
